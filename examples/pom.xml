@@ -1,0 +1,71 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0"
+         xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>io.davit</groupId>
+    <artifactId>davit-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>davit-examples</artifactId>
+  <name>Davit examples</name>
+  <description>Runnable plugins and an agent.</description>
+
+  <properties>
+    <module.name>io.davit.examples</module.name>
+    <maven.install.skip>true</maven.install.skip>
+    <maven.deploy.skip>true</maven.deploy.skip>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.davit</groupId>
+      <artifactId>davit-deviceplugin</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.davit</groupId>
+      <artifactId>davit-dra</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.davit</groupId>
+      <artifactId>davit-reporter-fetcher</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.davit</groupId>
+      <artifactId>davit-spd-fetcher</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.davit</groupId>
+      <artifactId>davit-eviction-manager</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.davit</groupId>
+      <artifactId>davit-resource-manager</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.davit</groupId>
+      <artifactId>davit-testkit</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>info.picocli</groupId>
+      <artifactId>picocli</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>ch.qos.logback</groupId>
+      <artifactId>logback-classic</artifactId>
+      <scope>compile</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>jul-to-slf4j</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.tngtech.archunit</groupId>
+      <artifactId>archunit</artifactId>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+</project>
