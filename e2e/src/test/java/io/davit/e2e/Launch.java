@@ -1,0 +1,66 @@
+package io.davit.e2e;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** A command line and environment for {@link RealNode#start}. */
+final class Launch {
+  private static final String JAVA = System.getProperty("java.home") + "/bin/java";
+
+  final String name;
+  final List<String> command = new ArrayList<>();
+  final Map<String, String> environment = new HashMap<>();
+
+  private Launch(String name, List<String> program, String... args) {
+    this.name = name;
+    command.addAll(program);
+    command.addAll(List.of(args));
+  }
+
+  /** A command of the examples jar, as in {@code example("eni", "--shared", "8")}. */
+  static Launch example(String command, String... args) {
+    Path jar = Path.of("../examples/target/davit-examples.jar").toAbsolutePath().normalize();
+    return java(command, List.of("-jar", jar.toString(), command), args);
+  }
+
+  /** A main class on the test class path. */
+  static Launch mainClass(Class<?> main, String... args) {
+    String classPath = System.getProperty("java.class.path");
+    return java(main.getSimpleName(), List.of("-cp", classPath, main.getName()), args);
+  }
+
+  /** A program that {@code build-go} put in {@code target/bin}. */
+  static Launch go(String program, String... args) {
+    return of(Path.of("target/bin", program).toAbsolutePath().toString(), args);
+  }
+
+  /** Any program. */
+  static Launch of(String program, String... args) {
+    return new Launch(Path.of(program).getFileName().toString(), List.of(program), args);
+  }
+
+  private static Launch java(String name, List<String> target, String... args) {
+    List<String> program = new ArrayList<>(List.of(JAVA, "-XX:TieredStopAtLevel=1"));
+    program.addAll(target);
+    return new Launch(name, program, args);
+  }
+
+  /** Adds options for the JVM of an example or a main class. */
+  Launch jvm(String... options) {
+    command.addAll(2, List.of(options));
+    return this;
+  }
+
+  Launch env(String variable, String value) {
+    environment.put(variable, value);
+    return this;
+  }
+
+  /** Runs with another identity than the administrator's; see {@link RealNode#account}. */
+  Launch kubeconfig(Path file) {
+    return env("KUBECONFIG", file.toString());
+  }
+}
