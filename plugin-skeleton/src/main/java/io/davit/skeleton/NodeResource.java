@@ -2,7 +2,7 @@ package io.davit.skeleton;
 
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.common.collect.Maps;
-import io.davit.skeleton.internal.Quantities;
+import io.davit.core.Quantity;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -49,7 +49,7 @@ public final class NodeResource {
   public record Property(String name, List<String> values, @Nullable String quantity) {
     public Property {
       values = List.copyOf(values);
-      quantity = quantity == null ? null : Quantities.check(quantity);
+      quantity = quantity == null ? null : Quantity.parse(quantity).toString();
     }
 
     /** A property such as a CPU's instruction sets. */
@@ -211,6 +211,7 @@ public final class NodeResource {
   }
 
   private static Map<String, String> amounts(Map<String, String> amounts) {
-    return ImmutableSortedMap.copyOf(Maps.transformValues(amounts, Quantities::check));
+    return ImmutableSortedMap.copyOf(
+        Maps.transformValues(amounts, text -> Quantity.parse(text).toString()));
   }
 }
