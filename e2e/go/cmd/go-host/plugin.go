@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"log"
+	"path"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"davit.io/e2e/internal/wire"
+)
+
+// Longer than any real host allows, so that a slow answer is measured and not lost.
+const deadline = time.Minute
+
+// method is one RPC, with a way to make a sample request and an empty answer.
+type method struct {
+	fullName string
+	stream   bool
+	request  func(argument string) any
+	answer   func() any
+}
+
+func (m method) name() string { return path.Base(m.fullName) }
+
+func unary[Answer any](fullName string, request func(string) any) method {
+	return method{fullName: fullName, request: request, answer: func() any { return new(Answer) }}
+}
+
+func streaming[Answer any](fullName string) method {
+	m := unary[Answer](fullName, empty)
+	m.stream = true
+	return m
+}
+
+func empty(string) any { return wire.Raw{} }
+
+// plugin is a connection to one socket.
+type plugin struct {
+	client    *grpc.ClientConn
+	methods   []method
+	registrar *plugin
+	called    sync.Map
+}
+
+func connect(socket string, methods []method) (*plugin, error) {
+	client, err := dial(socket)
+	return &plugin{client: client, methods: methods}, err
+}
+
+func (p *plugin) close() {
+	if p != nil {
+		_ = p.client.Close()
+		p.registrar.close()
+	}
+}
+
+// method finds an RPC of the plugin or its registrar, and the connection that takes it.
+func (p *plugin) method(name string) (*plugin, method) {
+	if p == nil {
+		log.Fatalf("no registered plugin has the method %s", name)
+	}
+	for _, m := range p.methods {
+		if m.name() == name {
+			return p, m
+		}
+	}
+	return p.registrar.method(name)
+}
+
+func (p *plugin) methodNames() (names []string) {
+	if p == nil {
+		return nil
+	}
+	for _, m := range p.methods {
+		names = append(names, m.name())
+	}
+	return append(p.registrar.methodNames(), names...)
+}
+
+// ask makes a call that is part of registration.
+func (p *plugin) ask(name string, answer any) error {
+	_, m := p.method(name)
+	raw, _, err := p.call(m, wire.Encode(m.request("")))
+	if err != nil {
+		return err
+	}
+	return raw.Decode(answer)
+}
+
+// call returns the answer, or the first message of a stream, and how long it took to come.
+func (p *plugin) call(m method, request wire.Raw) (answer wire.Raw, took time.Duration, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), deadline)
+	defer cancel()
+	start := time.Now()
+	if m.stream {
+		var stream grpc.ClientStream
+		if stream, err = p.open(ctx, m); err == nil {
+			err = stream.RecvMsg(&answer)
+		}
+	} else {
+		err = p.client.Invoke(ctx, m.fullName, request, &answer)
+	}
+	took = time.Since(start)
+	p.noteCall(m, took)
+	return answer, took, err
+}
+
+// follow hands over each message of a stream until it ends.
+func (p *plugin) follow(name string, received func(wire.Raw)) error {
+	_, m := p.method(name)
+	start := time.Now()
+	stream, err := p.open(context.Background(), m)
+	if err != nil {
+		return err
+	}
+	go func() {
+		for message := (wire.Raw{}); stream.RecvMsg(&message) == nil; {
+			took := time.Since(start)
+			received(message)
+			p.noteCall(m, took)
+		}
+	}()
+	return nil
+}
+
+func (p *plugin) open(ctx context.Context, m method) (grpc.ClientStream, error) {
+	stream, err := p.client.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, m.fullName)
+	if err != nil {
+		return nil, err
+	}
+	return stream, stream.SendMsg(wire.Raw{})
+}
+
+func (p *plugin) noteCall(m method, took time.Duration) {
+	if _, before := p.called.LoadOrStore(m.fullName, true); !before {
+		wire.Say("first", m.name(), took.Nanoseconds())
+	}
+}

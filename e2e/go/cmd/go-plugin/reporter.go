@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	node "github.com/kubewharf/katalyst-api/pkg/apis/node/v1alpha1"
+	api "github.com/kubewharf/katalyst-api/pkg/protocol/reporterplugin/v1alpha1"
+	"google.golang.org/grpc"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	registration "k8s.io/kubelet/pkg/apis/pluginregistration/v1"
+
+	"davit.io/e2e/internal/wire"
+)
+
+// A property takes about 128 bytes of JSON.
+const propertiesPerKiB = 8
+
+var reporters []*reporter
+
+func serveReporter(server *grpc.Server, name string) *registration.PluginInfo {
+	plugin := &reporter{name: name}
+	plugin.change(1)
+	reporters = append(reporters, plugin)
+	if *every > 0 {
+		go func() {
+			for range time.Tick(*every) {
+				plugin.change(1)
+			}
+		}()
+	}
+	api.RegisterReporterPluginServer(server, plugin)
+	return &registration.PluginInfo{Type: "ReporterPlugin", Name: name, SupportedVersions: api.SupportedVersions[:]}
+}
+
+// reporter reports node properties, of which the first counts the changes.
+type reporter struct {
+	name       string
+	changing   sync.Mutex
+	changes    int
+	properties []*node.Property
+	report     wire.Latest[api.GetReportContentResponse]
+}
+
+func (r *reporter) change(kib int) {
+	r.changing.Lock()
+	defer r.changing.Unlock()
+	for i := len(r.properties); i < kib*propertiesPerKiB; i++ {
+		r.properties = append(r.properties, &node.Property{
+			PropertyName:   fmt.Sprintf("%s.%06d", r.name, i),
+			PropertyValues: []string{fmt.Sprintf("%032d", i), fmt.Sprintf("%032d", i+1)},
+		})
+	}
+	r.properties[0] = &node.Property{PropertyName: r.name + ".changes", PropertyValues: []string{strconv.Itoa(r.changes)}}
+	r.changes++
+	r.report.Set(&api.GetReportContentResponse{Content: []*api.ReportContent{{
+		GroupVersionKind: &meta.GroupVersionKind{Group: node.GroupName, Version: "v1alpha1", Kind: "CustomNodeResource"},
+		Field: []*api.ReportField{{
+			FieldType: api.FieldType_Spec,
+			FieldName: "NodeResourceProperties",
+			Value:     wire.Must(json.Marshal(r.properties[:kib*propertiesPerKiB])),
+		}},
+	}}})
+}
+
+func (r *reporter) GetReportContent(context.Context, *api.Empty) (*api.GetReportContentResponse, error) {
+	report, _ := r.report.Get()
+	return report, nil
+}
+
+func (r *reporter) ListAndWatchReportContent(_ *api.Empty, stream api.ReporterPlugin_ListAndWatchReportContentServer) error {
+	return r.report.Stream(stream)
+}
