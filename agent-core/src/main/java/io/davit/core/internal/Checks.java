@@ -1,0 +1,38 @@
+package io.davit.core.internal;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Objects;
+
+/** Checks of builder arguments. Each failure gives the setting, the value and the rule. */
+public final class Checks {
+  /** Longer periods would overflow sums of nanoseconds. */
+  private static final Duration LONGEST = Duration.ofDays(36_500);
+
+  private Checks() {}
+
+  public static Duration positive(String setting, Duration value) {
+    if (notNegative(setting, value).isZero()) {
+      throw new IllegalArgumentException(setting + " " + value + " must be positive");
+    }
+    return value;
+  }
+
+  public static Duration notNegative(String setting, Duration value) {
+    if (Objects.requireNonNull(value, setting).isNegative()) {
+      throw new IllegalArgumentException(setting + " " + value + " must not be negative");
+    }
+    if (value.compareTo(LONGEST) > 0) {
+      throw new IllegalArgumentException(setting + " " + value + " must be at most 100 years");
+    }
+    return value;
+  }
+
+  /** The directory as an absolute path. It need not exist. */
+  public static Path directory(String setting, Path dir) {
+    if (Objects.requireNonNull(dir, setting).toString().isBlank()) {
+      throw new IllegalArgumentException(setting + " is empty; give a directory");
+    }
+    return dir.toAbsolutePath().normalize();
+  }
+}

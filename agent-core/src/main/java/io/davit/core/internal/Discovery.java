@@ -1,0 +1,204 @@
+package io.davit.core.internal;
+
+import io.davit.core.ComponentHealth;
+import io.davit.core.PluginStatus;
+import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Finds the sockets below an agent's plugin directories, and keeps a {@link DiscoveredSocket} for
+ * each. File events only wake a pass that compares the files with what is known. Confined to the
+ * loop.
+ */
+final class Discovery implements AutoCloseable {
+  static final int MAX_SOCKETS = 1000;
+  static final int MAX_DEPTH = 8;
+
+  private static final Logger log = LoggerFactory.getLogger(Discovery.class);
+
+  private final Env env;
+  private final List<Path> roots;
+  private final Map<String, EndpointRegistry<?>> hosts = new HashMap<>();
+  private final Map<Path, DiscoveredSocket> sockets = new TreeMap<>();
+  private final Map<Path, Cancellable> watches = new HashMap<>();
+  private final Outage outage = new Outage(log, "plugin discovery");
+  private boolean scanned;
+  private boolean scanning;
+  private boolean dirty;
+  private boolean closed;
+
+  private record Found(Sockets.Identity identity, Path root) {}
+
+  private record Scan(Map<Path, Found> sockets, Set<Path> directories, List<String> problems) {}
+
+  Discovery(Env env, List<Path> roots) {
+    this.env = env;
+    this.roots = roots;
+    // Not sooner: a plugin would be refused for want of a host that is about to start.
+    env.afterStart(this::wake);
+  }
+
+  void claim(String type, EndpointRegistry<?> host) {
+    if (hosts.putIfAbsent(type, host) != null) {
+      throw new IllegalStateException("the agent already has a host for " + type + " in " + roots);
+    }
+  }
+
+  void release(String type) {
+    hosts.remove(type);
+    if (hosts.isEmpty()) {
+      stop();
+    }
+  }
+
+  private void wake() {
+    dirty = scanning;
+    if (scanning || closed) {
+      return;
+    }
+    scanning = true;
+    env.then(
+        env.blocking(this::scan),
+        (scan, error) -> {
+          scanning = false;
+          if (error != null) {
+            outage.fail("cannot list " + roots + ": " + Errors.describe(error), error);
+          } else if (!closed) {
+            reconcile(scan);
+          }
+          if (dirty) {
+            wake();
+          }
+        });
+  }
+
+  private Scan scan() {
+    Scan scan = new Scan(new HashMap<>(), new HashSet<>(), new ArrayList<>());
+    for (Path root : Sockets.distinctDirectories(roots)) {
+      walk(root, root, 0, scan);
+    }
+    return scan;
+  }
+
+  private static void walk(Path root, Path dir, int depth, Scan scan) {
+    scan.directories().add(dir);
+    try (DirectoryStream<Path> entries =
+        Files.newDirectoryStream(dir, entry -> !entry.getFileName().toString().startsWith("."))) {
+      for (Path entry : entries) {
+        Optional<Sockets.Identity> socket = Sockets.identify(entry);
+        if (socket.isPresent()) {
+          scan.sockets().put(entry, new Found(socket.get(), root));
+        } else if (depth < MAX_DEPTH && Files.isDirectory(entry, LinkOption.NOFOLLOW_LINKS)) {
+          walk(root, entry, depth + 1, scan);
+        }
+      }
+    } catch (IOException e) {
+      if (depth == 0 || !(e instanceof NoSuchFileException)) {
+        scan.problems()
+            .add(
+                "cannot list the plugin directory "
+                    + dir
+                    + " as user "
+                    + System.getProperty("user.name")
+                    + ": "
+                    + Errors.describe(e));
+      }
+    }
+  }
+
+  private void reconcile(Scan scan) {
+    for (Path path : List.copyOf(watches.keySet())) {
+      if (!scan.directories().contains(path)) {
+        Objects.requireNonNull(watches.remove(path)).cancel();
+      }
+    }
+    for (Path dir : scan.directories()) {
+      if (watches.containsKey(dir)) {
+        env.watcher().refresh(dir);
+      } else {
+        watches.put(dir, env.watcher().watch(dir, this::wake));
+        dirty = true; // a socket may have come between the listing and the watch
+      }
+    }
+    for (DiscoveredSocket known : List.copyOf(sockets.values())) {
+      Found found = scan.sockets().get(known.path());
+      if (found == null || !found.identity().equals(known.identity())) {
+        sockets.remove(known.path());
+        known.close("its socket was removed");
+      }
+    }
+    scan.sockets().forEach((path, found) -> add(path, found, scan.problems()));
+    scanned = true;
+    if (scan.problems().isEmpty()) {
+      outage.end();
+    } else {
+      outage.fail(scan.problems().get(0));
+    }
+  }
+
+  private void add(Path path, Found found, List<String> problems) {
+    if (sockets.containsKey(path)) {
+      return;
+    }
+    if (sockets.size() >= MAX_SOCKETS) {
+      problems.add("ignoring " + path + ": the limit is " + MAX_SOCKETS + " sockets");
+      return;
+    }
+    DiscoveredSocket socket =
+        new DiscoveredSocket(
+            env,
+            path,
+            found.identity(),
+            found.root(),
+            type -> Optional.ofNullable(hosts.get(type)));
+    sockets.put(path, socket);
+    socket.attempt();
+  }
+
+  List<PluginStatus> refused(String type) {
+    return failures().filter(status -> status.type().equals(type)).toList();
+  }
+
+  List<PluginStatus> unclaimed() {
+    return failures().filter(status -> !hosts.containsKey(status.type())).toList();
+  }
+
+  private Stream<PluginStatus> failures() {
+    return sockets.values().stream().flatMap(socket -> socket.failure().stream());
+  }
+
+  ComponentHealth health() {
+    if (!scanned && !closed) {
+      return ComponentHealth.notReady("the plugin directories have not been listed yet");
+    }
+    return outage.problem().map(ComponentHealth::notReady).orElse(ComponentHealth.OK);
+  }
+
+  private void stop() {
+    closed = true;
+    watches.values().forEach(Cancellable::cancel);
+    sockets.values().forEach(socket -> socket.close("the host is stopping"));
+    sockets.clear();
+  }
+
+  @Override
+  public void close() {
+    env.runOnLoop(this::stop);
+  }
+}
