@@ -26,6 +26,7 @@ import java.net.UnixDomainSocketAddress;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
@@ -79,6 +80,11 @@ public final class Transport implements AutoCloseable {
     } catch (IOException e) {
       return true; // NIO is safe everywhere
     }
+  }
+
+  /** The I/O thread as a timer for gRPC, which would otherwise start one more. */
+  public ScheduledExecutorService timers() {
+    return group;
   }
 
   public boolean usesEpoll() {

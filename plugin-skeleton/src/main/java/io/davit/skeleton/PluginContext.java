@@ -1,0 +1,12 @@
+package io.davit.skeleton;
+
+import io.davit.core.AgentContext;
+
+/** What the library offers a running plugin. Safe for any thread. */
+public interface PluginContext extends AgentContext {
+  /**
+   * Says that the plugin's devices or report may have changed, so that they are read now instead of
+   * at the next poll. It never blocks, and a burst of calls leads to one or two reads.
+   */
+  void changed();
+}

@@ -1,0 +1,138 @@
+package io.davit.skeleton;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.davit.core.AgentContext;
+import io.davit.core.Component;
+import io.davit.core.ComponentHealth;
+import io.davit.core.PluginStatus;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Names;
+import io.davit.skeleton.internal.EvictionService;
+import io.davit.skeleton.internal.PluginRunner;
+import io.davit.skeleton.internal.PluginService;
+import io.davit.skeleton.internal.PluginTimings;
+import io.davit.skeleton.internal.QrmService;
+import io.davit.skeleton.internal.ReporterService;
+import io.davit.skeleton.internal.WatcherRoute;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Serves an eviction, reporter or QRM plugin, and keeps it registered with its host. It has one
+ * socket in each plugin directory, and repairs a deleted socket or directory, a crashed server, a
+ * refusal and a host that dropped it. Until a host comes, it waits quietly and is not ready.
+ *
+ * <pre>{@code
+ * PluginRegistrationWrapper.builder(new KernelReporter()).build().runUntilShutdown();
+ * }</pre>
+ *
+ * <p>By default it serves in {@code /var/lib/katalyst/plugin-socks}, gives each call 8 s, and polls
+ * a reporter every 5 s.
+ */
+public final class PluginRegistrationWrapper extends Component {
+  private final BiFunction<Env, PluginTimings, PluginService> kind;
+  private final PluginTimings timings;
+  private volatile @Nullable PluginRunner runner;
+
+  private PluginRegistrationWrapper(Builder builder) {
+    super(builder.name, builder);
+    kind = builder.kind;
+    timings = builder.timings;
+  }
+
+  /** Begins a wrapper for an eviction plugin. Cast an object of several kinds to choose one. */
+  public static Builder builder(EvictionPlugin plugin) {
+    return new Builder(plugin, (env, timings) -> new EvictionService(env, plugin, timings));
+  }
+
+  /** Begins a wrapper for a reporter plugin. */
+  public static Builder builder(ReporterPlugin plugin) {
+    return new Builder(plugin, (env, timings) -> new ReporterService(env, plugin, timings));
+  }
+
+  /** Begins a wrapper for a QRM plugin. */
+  public static Builder builder(QrmPlugin plugin) {
+    Names.checkQualifiedName("resourceName", plugin.resourceName());
+    return new Builder(plugin, (env, timings) -> new QrmService(env, plugin, timings));
+  }
+
+  /**
+   * Removes the sockets, stops the plugin, and starts it all again. It does not block, and requests
+   * that overlap count as one.
+   *
+   * @throws IllegalStateException if the wrapper is not running
+   */
+  public void restart() {
+    PluginRunner running = runner;
+    if (running == null) {
+      throw new IllegalStateException("cannot restart " + name() + ": it is not running");
+    }
+    running.restart();
+  }
+
+  @Override
+  protected void onStart(AgentContext context) {
+    Env env = Env.of(context);
+    PluginService service = kind.apply(env, timings);
+    PluginRunner started =
+        new PluginRunner(
+            env, service, env.pluginDirs(), dir -> new WatcherRoute(env, service, dir));
+    runner = started;
+    started.start();
+  }
+
+  @Override
+  protected void onClose() {
+    PluginRunner running = runner;
+    runner = null;
+    if (running != null) {
+      PluginRunner.closeAll(List.of(running));
+    }
+  }
+
+  @Override
+  protected ComponentHealth onHealth() {
+    return Optional.ofNullable(runner)
+        .map(PluginRunner::health)
+        .orElse(ComponentHealth.notReady(name() + " is stopping"));
+  }
+
+  @Override
+  protected List<PluginStatus> onPlugins() {
+    return Optional.ofNullable(runner).map(PluginRunner::plugins).orElse(List.of());
+  }
+
+  /** The settings of a wrapper. */
+  public static final class Builder extends Component.Builder<Builder> {
+    private final String name;
+    private final BiFunction<Env, PluginTimings, PluginService> kind;
+    private PluginTimings timings = PluginTimings.DEFAULT;
+
+    private Builder(GenericPlugin plugin, BiFunction<Env, PluginTimings, PluginService> kind) {
+      this.name = Names.checkPluginName("name", plugin.name());
+      this.kind = kind;
+    }
+
+    /** How long the plugin has for each call. Keep it below the host's deadline of 10 s. */
+    @CanIgnoreReturnValue
+    public Builder callTimeout(Duration timeout) {
+      timings = timings.withCallTimeout(timeout);
+      return this;
+    }
+
+    /** How often a reporter is asked for its report. */
+    @CanIgnoreReturnValue
+    public Builder pollInterval(Duration interval) {
+      timings = timings.withPollInterval(interval);
+      return this;
+    }
+
+    @Override
+    public PluginRegistrationWrapper build() {
+      return new PluginRegistrationWrapper(this);
+    }
+  }
+}

@@ -1,0 +1,306 @@
+package io.davit.skeleton.internal;
+
+import io.davit.core.CheckpointStore;
+import io.davit.core.ComponentHealth;
+import io.davit.core.PluginStatus;
+import io.davit.core.Scheduler;
+import io.davit.core.internal.Backoff;
+import io.davit.core.internal.Cancellable;
+import io.davit.core.internal.EndpointRegistry;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Errors;
+import io.davit.core.internal.Futures;
+import io.davit.core.internal.Guard;
+import io.davit.core.internal.Sockets;
+import io.davit.skeleton.PluginContext;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The lifecycle of one plugin of any kind: start it, open its service, then its routes; the reverse
+ * to stop; and both again after a failure or on request. Its state changes on the loop alone.
+ */
+public final class PluginRunner {
+  private static final Logger log = LoggerFactory.getLogger(PluginRunner.class);
+  private static final Duration START_TIMEOUT = Duration.ofSeconds(60);
+  private static final Duration STOP_TIMEOUT = Duration.ofSeconds(5);
+  private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(15);
+
+  /**
+   * As in Katalyst: past this many crashes, each within an hour of the last, restart the plugin.
+   */
+  private static final int MAX_CRASHES = 6;
+
+  private enum State {
+    STOPPED,
+    STARTING,
+    RUNNING,
+    STOPPING,
+    CLOSED
+  }
+
+  private final Env env;
+  private final PluginService service;
+  private final Callable<Supplier<List<Route>>> plan;
+  private final Guard starting;
+  private final Guard stopping;
+  private final Backoff backoff = new Backoff(Duration.ofMillis(200), Duration.ofSeconds(5));
+  private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
+  private State state = State.STOPPED;
+  private List<Route> routes = List.of();
+  private Cancellable retry = Cancellable.NONE;
+  private String problem = "starting";
+  private boolean needsStop;
+  private boolean closing;
+  private int attempt;
+  private int crashes;
+  private long lastCrash;
+
+  /** A plugin with one route in each directory that is distinct, at each start, by inode. */
+  public PluginRunner(
+      Env env, PluginService service, List<Path> dirs, Function<Path, Route> route) {
+    this(
+        env,
+        service,
+        () -> {
+          List<Path> distinct = Sockets.distinctDirectories(dirs);
+          return () -> distinct.stream().map(route).toList();
+        });
+  }
+
+  /** A plugin that runs inside its host. */
+  public static PluginRunner inProcess(Env env, PluginService service, EndpointRegistry<?> host) {
+    return new PluginRunner(
+        env, service, () -> () -> List.of(new InProcessRoute(env, service, host)));
+  }
+
+  private PluginRunner(Env env, PluginService service, Callable<Supplier<List<Route>>> plan) {
+    this.env = env;
+    this.service = service;
+    this.plan = plan;
+    starting = new Guard(env, "start of " + service.name(), START_TIMEOUT, 1);
+    stopping = new Guard(env, "stop of " + service.name(), STOP_TIMEOUT, 1);
+  }
+
+  /** Starts without blocking. Any thread. */
+  public void start() {
+    env.loop().execute(this::begin);
+  }
+
+  /** Restarts a running plugin without blocking. Any thread. */
+  public void restart() {
+    env.loop()
+        .execute(
+            () -> {
+              if (state == State.RUNNING) {
+                problem = "restarting";
+                tearDown(Duration.ZERO);
+              }
+            });
+  }
+
+  /** Stops for good. The future completes when the sockets are gone and the plugin has stopped. */
+  public CompletableFuture<?> close() {
+    env.loop()
+        .execute(
+            () -> {
+              closing = true;
+              problem = "stopping";
+              if (state != State.STOPPING && state != State.CLOSED) {
+                tearDown(Duration.ZERO);
+              }
+            });
+    return closed;
+  }
+
+  /** Closes the runners together and waits a bounded time. Not for the loop. */
+  public static void closeAll(Collection<PluginRunner> runners) {
+    Futures.await(Futures.all(runners.stream().map(PluginRunner::close).toList()), CLOSE_TIMEOUT);
+  }
+
+  private void begin() {
+    if (state != State.STOPPED) {
+      return;
+    }
+    state = State.STARTING;
+    needsStop = true;
+    step(
+        starting.run(() -> service.plugin().start(new Context())),
+        started ->
+            step(
+                service.open(),
+                opened ->
+                    step(
+                        env.blocking(plan),
+                        planned -> {
+                          state = State.RUNNING;
+                          backoff.reset();
+                          routes = planned.get();
+                          routes.forEach(route -> route.start(this::crashed));
+                        })));
+  }
+
+  /** Continues the current start after a future, unless the start has been given up meanwhile. */
+  private <T> void step(CompletableFuture<T> future, Consumer<T> next) {
+    int current = attempt;
+    env.then(
+        future,
+        (value, error) -> {
+          if (current != attempt) {
+            return;
+          }
+          try {
+            if (error == null) {
+              next.accept(value);
+            } else {
+              startFailed(error);
+            }
+          } catch (RuntimeException e) {
+            log.error("cannot start {}", service.name(), e);
+            startFailed(e);
+          }
+        });
+  }
+
+  private void startFailed(Throwable error) {
+    env.metrics().count("plugin_start_failed");
+    Duration delay = backoff.next();
+    problem = "cannot start: " + Errors.describe(error) + "; next try in " + Errors.describe(delay);
+    tearDown(delay);
+  }
+
+  private void crashed() {
+    env.metrics().count("plugin_restart");
+    long now = env.nanoTime();
+    crashes = now - lastCrash > TimeUnit.HOURS.toNanos(1) ? 1 : crashes + 1;
+    lastCrash = now;
+    if (crashes > MAX_CRASHES) {
+      log.warn("the server of {} crashed {} times; restarting the plugin", service.name(), crashes);
+      crashes = 0;
+      restart();
+    }
+  }
+
+  /** Runs every step whatever fails, then starts again after the delay unless it is closing. */
+  private void tearDown(Duration delay) {
+    state = State.STOPPING;
+    attempt++;
+    retry.cancel();
+    starting.close();
+    List<CompletableFuture<?>> removals = new ArrayList<>();
+    routes.forEach(route -> removals.add(route.close()));
+    routes = List.of();
+    env.then(
+        Futures.all(removals),
+        (unused, error) -> {
+          try {
+            service.close();
+            service.guards().forEach(Guard::close);
+          } finally {
+            stopPlugin(delay);
+          }
+        });
+  }
+
+  private void stopPlugin(Duration delay) {
+    env.then(
+        needsStop ? stopping.run(service.plugin()::stop) : CompletableFuture.completedFuture(true),
+        (unused, error) -> {
+          needsStop = error != null;
+          if (error != null) {
+            env.metrics().count("plugin_stop_failed");
+            problem = "cannot stop: " + Errors.describe(error);
+          }
+          if (closing) {
+            state = State.CLOSED;
+            stopping.close();
+            closed.complete(true);
+          } else {
+            state = State.STOPPED;
+            if (error != null) {
+              retry = env.schedule(backoff.next(), () -> tearDown(Duration.ZERO));
+            } else if (delay.isZero()) {
+              begin();
+            } else {
+              retry = env.schedule(delay, this::begin);
+            }
+          }
+        });
+  }
+
+  /** On the loop. */
+  public ComponentHealth health() {
+    ComponentHealth health = inside();
+    for (Route route : routes) {
+      PluginStatus status = route.status();
+      health = health.and(new ComponentHealth(!route.broken(), true, status.problems()));
+    }
+    // One host is enough: the other directories may be for hosts that this node does not run.
+    boolean registered = routes.stream().anyMatch(route -> route.status().registered());
+    return new ComponentHealth(
+        health.live(),
+        health.ready() && registered,
+        health.problems().stream().map(text -> service.name() + ": " + text).toList());
+  }
+
+  /** On the loop. */
+  public List<PluginStatus> plugins() {
+    List<String> problems = inside().problems();
+    return routes.isEmpty()
+        ? List.of(
+            new PluginStatus(
+                service.type(), service.registeredName(), Optional.empty(), false, problems))
+        : routes.stream().map(route -> route.status().withProblems(problems)).toList();
+  }
+
+  private ComponentHealth inside() {
+    ComponentHealth health =
+        state == State.RUNNING ? ComponentHealth.OK : ComponentHealth.notReady(problem);
+    health = health.and(service.health()).and(starting.health()).and(stopping.health());
+    for (Guard guard : service.guards()) {
+      health = health.and(guard.health());
+    }
+    return health;
+  }
+
+  private final class Context implements PluginContext {
+    @Override
+    public void changed() {
+      service.changed();
+    }
+
+    @Override
+    public String nodeName() {
+      return env.nodeName();
+    }
+
+    @Override
+    public CheckpointStore checkpoints() throws IOException {
+      return env.checkpoints();
+    }
+
+    @Override
+    public MeterRegistry meterRegistry() {
+      return env.meterRegistry();
+    }
+
+    @Override
+    public Scheduler scheduler() {
+      return env.scheduler();
+    }
+  }
+}

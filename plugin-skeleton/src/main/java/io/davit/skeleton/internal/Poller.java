@@ -1,0 +1,118 @@
+package io.davit.skeleton.internal;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.davit.core.internal.Cancellable;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Guard;
+import java.time.Duration;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads a plugin's state at an interval and on demand, one read at a time. A request during a read
+ * leads to one more, so the last result is never older than the last request.
+ */
+public final class Poller<T> {
+  private final Env env;
+  private final Guard guard;
+  private final Duration interval;
+  private final Callable<T> probe;
+  private final BiConsumer<T, @Nullable Throwable> onResult;
+  private @Nullable Cancellable timer;
+  private @Nullable CompletableFuture<T> next;
+  private boolean reading;
+  private int epoch;
+
+  /**
+   * Creates a poller that has not started.
+   *
+   * @param probe runs behind the guard, on a worker; heavy work on its result belongs in it too
+   * @param onResult gets the value or the error, in order, on the loop
+   */
+  public Poller(
+      Env env,
+      Guard guard,
+      Duration interval,
+      Callable<T> probe,
+      BiConsumer<T, @Nullable Throwable> onResult) {
+    this.env = env;
+    this.guard = guard;
+    this.interval = interval;
+    this.probe = probe;
+    this.onResult = onResult;
+  }
+
+  /** Starts polling, and returns the first read. */
+  @CanIgnoreReturnValue
+  public synchronized CompletableFuture<T> start() {
+    timer = env.every(interval, this::changed);
+    return read();
+  }
+
+  /** Asks for a read. Any thread; ignored while stopped. */
+  @SuppressWarnings("FutureReturnValueIgnored") // onResult gets it
+  public void changed() {
+    read();
+  }
+
+  /** A read that begins no earlier than now. It completes after onResult has had it. */
+  public synchronized CompletableFuture<T> read() {
+    if (timer == null) {
+      return CompletableFuture.failedFuture(new IllegalStateException("the plugin is not running"));
+    }
+    if (!reading) {
+      return begin(new CompletableFuture<>());
+    }
+    if (next == null) {
+      next = new CompletableFuture<>();
+    }
+    return next;
+  }
+
+  @CanIgnoreReturnValue
+  private CompletableFuture<T> begin(CompletableFuture<T> result) {
+    reading = true;
+    int began = epoch;
+    env.then(guard.call(probe), (value, error) -> finish(began, result, value, error));
+    return result;
+  }
+
+  private void finish(int began, CompletableFuture<T> result, T value, @Nullable Throwable error) {
+    boolean current;
+    synchronized (this) {
+      current = began == epoch;
+      reading = false;
+      CompletableFuture<T> wanted = next;
+      next = null;
+      if (wanted != null) {
+        begin(wanted);
+      }
+    }
+    try {
+      if (current) {
+        onResult.accept(value, error);
+      }
+    } finally {
+      if (error == null) {
+        result.complete(value);
+      } else {
+        result.completeExceptionally(error);
+      }
+    }
+  }
+
+  /** Stops polling. A read under way is not delivered. It can be started again. */
+  public synchronized void stop() {
+    if (timer != null) {
+      timer.cancel();
+      timer = null;
+    }
+    epoch++;
+    if (next != null) {
+      next.completeExceptionally(new IllegalStateException("the plugin is not running"));
+      next = null;
+    }
+  }
+}

@@ -1,0 +1,70 @@
+package io.davit.skeleton.internal;
+
+import io.davit.core.ComponentHealth;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Guard;
+import io.davit.core.internal.LatestValue;
+import io.davit.core.internal.PluginType;
+import io.davit.core.internal.Rpc;
+import io.davit.proto.reporter.GetReportContentResponse;
+import io.davit.proto.reporter.ReporterPluginGrpc;
+import io.davit.skeleton.ReporterPlugin;
+import io.grpc.ServerServiceDefinition;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** The reporter protocol around a {@link ReporterPlugin}. */
+public final class ReporterService extends PluginService {
+  private final LatestValue<GetReportContentResponse> reports = new LatestValue<>();
+  private final Guard reporting;
+  private final Poller<GetReportContentResponse> poller;
+
+  public ReporterService(Env env, ReporterPlugin plugin, PluginTimings timings) {
+    super(env, PluginType.REPORTER, plugin, timings);
+    reporting = guard("report", timings.callTimeout(), 1);
+    poller =
+        new Poller<>(
+            env,
+            reporting,
+            timings.pollInterval(),
+            () -> GetReportContentResponse.newBuilder().addAllContent(plugin.report()).build(),
+            (report, error) -> {
+              if (error == null && !reports.get().equals(Optional.of(report))) {
+                reports.set(report);
+              }
+            });
+  }
+
+  @Override
+  public List<ServerServiceDefinition> services() {
+    return List.of(
+        ServerServiceDefinition.builder(ReporterPluginGrpc.SERVICE_NAME)
+            .addMethod(
+                ReporterPluginGrpc.getGetReportContentMethod(), Rpc.async(request -> poller.read()))
+            .addMethod(ReporterPluginGrpc.getListAndWatchReportContentMethod(), reports.handler())
+            .build());
+  }
+
+  @Override
+  protected CompletableFuture<?> open() {
+    poller.start();
+    return super.open();
+  }
+
+  @Override
+  protected void close() {
+    poller.stop();
+    reports.clear();
+  }
+
+  @Override
+  protected void changed() {
+    poller.changed();
+  }
+
+  @Override
+  protected ComponentHealth health() {
+    return reporting.lastFailure().map(ComponentHealth::notReady).orElse(ComponentHealth.OK);
+  }
+}
