@@ -27,14 +27,6 @@
       <groupId>io.davit</groupId>
       <artifactId>davit-examples</artifactId>
     </dependency>
-    <dependency>
-      <groupId>org.hdrhistogram</groupId>
-      <artifactId>HdrHistogram</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.openjdk.jmh</groupId>
-      <artifactId>jmh-core</artifactId>
-    </dependency>
   </dependencies>
 
   <build>
@@ -46,7 +38,7 @@
         <executions>
           <execution>
             <id>build-go</id>
-            <phase>package</phase>
+            <phase>pre-integration-test</phase>
             <goals>
               <goal>exec</goal>
             </goals>
