@@ -27,6 +27,13 @@
       <groupId>io.davit</groupId>
       <artifactId>davit-examples</artifactId>
     </dependency>
+    <dependency>
+      <groupId>io.davit</groupId>
+      <artifactId>davit-testkit</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
