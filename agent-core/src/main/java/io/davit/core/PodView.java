@@ -113,6 +113,11 @@ public final class PodView {
     return (int) spec.number(25).orElse(0);
   }
 
+  /** False only on a cluster whose API server runs without the Priority admission plugin. */
+  public boolean hasPriority() {
+    return spec.number(25).isPresent();
+  }
+
   public String priorityClassName() {
     return spec.string(24);
   }

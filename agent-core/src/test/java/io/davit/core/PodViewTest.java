@@ -85,6 +85,7 @@ class PodViewTest {
 
     assertThat(pod.nodeName()).isEqualTo("node-1");
     assertThat(pod.priority()).isEqualTo(2_000_000_000);
+    assertThat(pod.hasPriority()).isTrue();
     assertThat(pod.priorityClassName()).isEqualTo("system-cluster-critical");
     assertThat(pod.terminationGracePeriodSeconds()).hasValue(1);
     assertThat(pod.containers())
@@ -133,6 +134,7 @@ class PodViewTest {
     assertThat(pod.annotations()).isEmpty();
     assertThat(pod.creationTime()).isEmpty();
     assertThat(pod.priority()).isZero();
+    assertThat(pod.hasPriority()).isFalse();
     assertThat(pod.terminationGracePeriodSeconds()).isEmpty();
     assertThat(pod.containers()).isEmpty();
   }
