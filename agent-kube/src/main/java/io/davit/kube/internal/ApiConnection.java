@@ -1,0 +1,234 @@
+package io.davit.kube.internal;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.google.protobuf.ByteString;
+import io.davit.core.internal.Futures;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.RequestConfigBuilder;
+import io.fabric8.kubernetes.client.http.AsyncBody;
+import io.fabric8.kubernetes.client.http.HttpClient;
+import io.fabric8.kubernetes.client.http.HttpRequest;
+import io.fabric8.kubernetes.client.http.HttpResponse;
+import io.fabric8.kubernetes.client.utils.Utils;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.MissingNode;
+
+/** Sends each {@link Call} once over fabric8's HTTP client, which adds credentials and TLS. */
+final class ApiConnection implements AutoCloseable {
+  static final int MAX_ANSWER_MIB = 32;
+
+  /** Reads a successful answer. */
+  interface Parser<T> {
+    T parse(ByteString body) throws IOException;
+  }
+
+  /** Receives a successful answer piece by piece, on an HTTP thread. */
+  interface Stream {
+    void opened();
+
+    /** Takes the next bytes; {@code more} asks for those after them. */
+    void received(ByteString bytes, Runnable more) throws IOException;
+  }
+
+  private final HttpClient http;
+  private final boolean owned;
+  private final String baseUrl;
+  private final Executor workers;
+  private final Set<Exchange> inFlight = ConcurrentHashMap.newKeySet();
+  private volatile boolean closed;
+
+  ApiConnection(HttpClient http, Config config, boolean owned, Executor workers) {
+    // Fabric8 would repeat a request ten times on 429, 5xx and I/O errors. Our callers set the
+    // pace.
+    this.http =
+        http.newBuilder()
+            .tag(
+                new RequestConfigBuilder(config.getRequestConfig())
+                    .withRequestRetryBackoffLimit(0)
+                    .build())
+            .build();
+    this.owned = owned;
+    this.baseUrl = config.getMasterUrl() + (config.getMasterUrl().endsWith("/") ? "" : "/");
+    this.workers = workers;
+  }
+
+  /** Parses the whole answer, which must arrive within {@code timeout}. */
+  <T> CompletableFuture<T> send(Call call, Duration timeout, Parser<T> parser) {
+    return new Exchange(call, timeout, null)
+        .start()
+        .thenApply(
+            body -> {
+              try {
+                return parser.parse(body);
+              } catch (IOException | RuntimeException e) {
+                throw call.failed(0, e);
+              }
+            });
+  }
+
+  /**
+   * Streams an answer, which must begin within {@code timeout}. The future completes when the
+   * server ends it; cancelling the future hangs up.
+   */
+  CompletableFuture<?> stream(Call call, Duration timeout, Stream stream) {
+    return new Exchange(call, timeout, stream).start();
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+    inFlight.forEach(Exchange::failIfClosed);
+    if (owned) {
+      http.close();
+    }
+  }
+
+  private final class Exchange {
+    private final Call call;
+    private final Duration timeout;
+    private final @Nullable Stream stream;
+    private final CompletableFuture<ByteString> result = new CompletableFuture<>();
+    private final CompletableFuture<Void> timer;
+    private volatile boolean streaming;
+    private volatile ByteString collected = ByteString.EMPTY;
+
+    Exchange(Call call, Duration timeout, @Nullable Stream stream) {
+      this.call = call;
+      this.timeout = timeout;
+      this.stream = stream;
+      // On real time, like a gRPC deadline. The HTTP client's own timeout ends with the headers.
+      timer = Utils.schedule(Runnable::run, this::timeOut, timeout.toMillis(), MILLISECONDS);
+    }
+
+    CompletableFuture<ByteString> start() {
+      inFlight.add(this);
+      Futures.whenDone(
+          result,
+          (answer, failure) -> {
+            inFlight.remove(this);
+            timer.cancel(false);
+          });
+      failIfClosed();
+      try {
+        HttpRequest request = request();
+        // Fabric8 may read a token file or run a credential helper on the sending thread.
+        workers.execute(() -> send(request));
+      } catch (IllegalArgumentException e) {
+        result.completeExceptionally(call.failed(400, e));
+      } catch (RuntimeException e) {
+        fail(e);
+      }
+      return result;
+    }
+
+    private HttpRequest request() {
+      HttpRequest.Builder request =
+          http.newHttpRequestBuilder()
+              .uri(baseUrl + call.target())
+              .header("Accept", call.encoding().mediaType())
+              // Later than our timer, and only there to free the connection.
+              .timeout(timeout.plusSeconds(1).toMillis(), MILLISECONDS);
+      if (stream != null) {
+        request.forStreaming();
+      }
+      JsonNode body = call.body();
+      if (body != null) {
+        String method = call.method();
+        String type = method.equals("PATCH") ? "application/merge-patch+json" : "application/json";
+        request.method(method, type, JsonEncoding.MAPPER.writeValueAsString(body));
+      }
+      return request.build();
+    }
+
+    private void send(HttpRequest request) {
+      if (result.isDone()) {
+        return;
+      }
+      try {
+        var unused =
+            http.consumeBytes(request, this::received)
+                .thenCompose(this::read)
+                .exceptionally(this::fail);
+      } catch (RuntimeException e) {
+        fail(e);
+      }
+    }
+
+    private CompletableFuture<Void> read(HttpResponse<AsyncBody> response) {
+      AsyncBody body = response.body();
+      Futures.whenDone(
+          result,
+          (answer, failure) -> {
+            if (!body.done().isDone()) {
+              body.cancel();
+            }
+          });
+      if (stream != null && response.isSuccessful() && !result.isDone()) {
+        timer.cancel(false);
+        streaming = true;
+        stream.opened();
+      }
+      body.consume();
+      return body.done()
+          .thenRun(
+              () -> {
+                if (!response.isSuccessful()) {
+                  throw call.refused(response.code(), response.header("Retry-After"), status());
+                }
+                result.complete(collected);
+              });
+    }
+
+    private void received(List<ByteBuffer> buffers, AsyncBody body) throws IOException {
+      ByteString bytes = ByteString.EMPTY;
+      for (ByteBuffer buffer : buffers) {
+        bytes = bytes.concat(ByteString.copyFrom(buffer));
+      }
+      if (stream != null && streaming) {
+        stream.received(bytes, body::consume);
+        return;
+      }
+      ByteString all = collected.concat(bytes);
+      if (all.size() > MAX_ANSWER_MIB << 20) {
+        throw new IOException("the answer is over the limit of " + MAX_ANSWER_MIB + " MiB");
+      }
+      collected = all;
+      body.consume();
+    }
+
+    private JsonNode status() {
+      try {
+        return call.encoding().errorBody(collected);
+      } catch (IOException notAStatus) {
+        // A proxy's error page, for one. The status code still says what happened.
+        return MissingNode.getInstance();
+      }
+    }
+
+    private void timeOut() {
+      fail(new IOException("no answer within " + timeout.toMillis() + " ms"));
+    }
+
+    private void failIfClosed() {
+      if (closed) {
+        fail(new CancellationException("the agent is closed"));
+      }
+    }
+
+    private @Nullable Void fail(Throwable failure) {
+      result.completeExceptionally(call.failed(0, failure));
+      return null;
+    }
+  }
+}

@@ -1,0 +1,111 @@
+package io.davit.kube.internal;
+
+import io.davit.core.PodView;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Names;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The agent's one watch of this node's pods, each kept as the bytes that the API server sent. It
+ * closes with the agent. Any thread may call any method.
+ */
+public final class NodePods implements AutoCloseable {
+  private static final Logger log = LoggerFactory.getLogger(NodePods.class);
+
+  /** Shorter than that of other watches, since it bounds how old a view eviction can act on. */
+  private static final Duration WATCH_PERIOD = Duration.ofSeconds(30);
+
+  private final Env env;
+  private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
+  private final Watch<PodView> watch;
+
+  private record Key(Object connection, String nodeName) {}
+
+  private NodePods(Env env, KubeApi api, String nodeName) {
+    this.env = env;
+    watch =
+        api.watch(
+            Resource.PODS,
+            "spec.nodeName=" + Names.checkDnsSubdomain("nodeName", nodeName),
+            ProtobufEncoding.INSTANCE,
+            PodView::of,
+            WATCH_PERIOD,
+            () -> listeners.forEach(this::tell));
+  }
+
+  /** Returns the agent's watch, which the first call starts. */
+  public static NodePods of(Env env, KubeApi api, String nodeName) {
+    return env.shared(new Key(api.identity(), nodeName), () -> new NodePods(env, api, nodeName));
+  }
+
+  /** Every pod bound to the node, by namespace and name. Empty until {@link #isSynced}. */
+  public List<PodView> pods() {
+    return List.copyOf(watch.items().values());
+  }
+
+  /** The pod with this name now, which may have another UID than one seen earlier. */
+  public Optional<PodView> pod(String namespace, String name) {
+    return Optional.ofNullable(watch.items().get(Watch.key(namespace, name)));
+  }
+
+  /** See {@link Watch#isSynced}. */
+  public boolean isSynced() {
+    return watch.isSynced();
+  }
+
+  /**
+   * See {@link Watch#isFresh()}. Ask before reading {@link #pods}, and again just before acting.
+   */
+  public boolean isFresh() {
+    return watch.isFresh();
+  }
+
+  /** The latest version of this very pod; empty if it is gone or replaced, or the view is stale. */
+  public Optional<PodView> current(PodView pod) {
+    return watch.isFresh(Watch.key(pod.namespace(), pod.name()))
+        ? pod(pod.namespace(), pod.name()).filter(now -> now.uid().equals(pod.uid()))
+        : Optional.empty();
+  }
+
+  /** See {@link Watch#problems}. */
+  public List<String> problems() {
+    return watch.problems();
+  }
+
+  /**
+   * Runs {@code listener} on the loop after the pods or their freshness changed, and once soon if
+   * they are already known.
+   */
+  public void addListener(Runnable listener) {
+    listeners.add(listener);
+    if (watch.isSynced()) {
+      env.loop().execute(() -> tell(listener));
+    }
+  }
+
+  /** Stops telling {@code listener}. */
+  public void removeListener(Runnable listener) {
+    listeners.remove(listener);
+  }
+
+  private void tell(Runnable listener) {
+    try {
+      if (listeners.contains(listener)) {
+        listener.run();
+      }
+    } catch (RuntimeException e) {
+      log.error("a listener to this node's pods failed; the others are still told", e);
+    }
+  }
+
+  /** For the agent to call, not for components, which share the watch. */
+  @Override
+  public void close() {
+    watch.close();
+  }
+}

@@ -1,0 +1,9 @@
+/**
+ * What Davit's modules share to reach the API server; not API. Begin with {@link
+ * io.davit.kube.internal.KubeApi}, then {@link io.davit.kube.internal.Watch} and {@link
+ * io.davit.kube.internal.NodePods}.
+ */
+@NullMarked
+package io.davit.kube.internal;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,8 @@
+/**
+ * The API-server client. Components make their own, so begin with {@link io.davit.kube.KubeClients}
+ * only to share one with your application or to point it elsewhere.
+ */
+@NullMarked
+package io.davit.kube;
+
+import org.jspecify.annotations.NullMarked;
