@@ -1,0 +1,143 @@
+package io.davit.dra;
+
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Errors;
+import io.davit.core.internal.Futures;
+import io.davit.core.internal.Guard;
+import io.davit.core.internal.Names;
+import io.davit.core.internal.Rpc;
+import io.davit.proto.dra.Claim;
+import io.davit.proto.dra.DRAPluginGrpc;
+import io.davit.proto.dra.Device;
+import io.davit.proto.dra.NodePrepareResourceResponse;
+import io.davit.proto.dra.NodePrepareResourcesRequest;
+import io.davit.proto.dra.NodePrepareResourcesResponse;
+import io.davit.proto.dra.NodeUnprepareResourceResponse;
+import io.davit.proto.dra.NodeUnprepareResourcesRequest;
+import io.davit.proto.dra.NodeUnprepareResourcesResponse;
+import io.grpc.Context;
+import io.grpc.ServerServiceDefinition;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+
+/**
+ * The {@code v1.DRAPlugin} service: one result or error for each claim, whatever its neighbours do.
+ */
+final class ClaimCalls {
+  private static final int MAX_UID = 64;
+
+  private final Env env;
+  private final String driver;
+  private final String pool;
+  private final Claims claims;
+  private final Guard preparing;
+  private final Guard unpreparing;
+
+  ClaimCalls(Env env, String driver, Claims claims, Guard preparing, Guard unpreparing) {
+    this.env = env;
+    this.driver = driver;
+    this.claims = claims;
+    this.preparing = preparing;
+    this.unpreparing = unpreparing;
+    pool = env.nodeName();
+  }
+
+  ServerServiceDefinition service() {
+    return ServerServiceDefinition.builder(DRAPluginGrpc.SERVICE_NAME)
+        .addMethod(DRAPluginGrpc.getNodePrepareResourcesMethod(), Rpc.async(this::prepare))
+        .addMethod(DRAPluginGrpc.getNodeUnprepareResourcesMethod(), Rpc.async(this::unprepare))
+        .build();
+  }
+
+  private CompletableFuture<NodePrepareResourcesResponse> prepare(
+      NodePrepareResourcesRequest request) {
+    Context call = Context.current();
+    return forEach(
+            "prepare",
+            request.getClaimsList(),
+            claim -> preparing.call(() -> response(claims.prepare(claim, call::isCancelled))),
+            error -> NodePrepareResourceResponse.newBuilder().setError(error).build())
+        .thenApply(
+            results -> NodePrepareResourcesResponse.newBuilder().putAllClaims(results).build());
+  }
+
+  private CompletableFuture<NodeUnprepareResourcesResponse> unprepare(
+      NodeUnprepareResourcesRequest request) {
+    Context call = Context.current();
+    return forEach(
+            "unprepare",
+            request.getClaimsList(),
+            claim ->
+                unpreparing
+                    .run(() -> claims.unprepare(claim, call::isCancelled))
+                    .thenApply(done -> NodeUnprepareResourceResponse.getDefaultInstance()),
+            error -> NodeUnprepareResourceResponse.newBuilder().setError(error).build())
+        .thenApply(
+            results -> NodeUnprepareResourcesResponse.newBuilder().putAllClaims(results).build());
+  }
+
+  private <R> CompletableFuture<Map<String, R>> forEach(
+      String verb,
+      List<Claim> requested,
+      Function<Claim, CompletableFuture<R>> action,
+      Function<String, R> failure) {
+    long start = env.nanoTime();
+    Map<String, CompletableFuture<R>> pending = new HashMap<>();
+    for (Claim claim : requested) {
+      pending.computeIfAbsent(
+          claim.getUid(),
+          uid ->
+              (isUid(uid) ? action.apply(claim) : ClaimCalls.<R>badUid(uid))
+                  .handle(
+                      (result, error) -> {
+                        env.metrics()
+                            .cost(
+                                "dra_claim_call",
+                                env.nanoTime() - start,
+                                "driver",
+                                driver,
+                                "call",
+                                verb,
+                                "result",
+                                error == null ? "ok" : "error");
+                        return error == null ? result : failure.apply(Errors.describe(error));
+                      }));
+    }
+    return Futures.all(pending.values())
+        .thenApply(
+            done -> {
+              Map<String, R> results = new HashMap<>();
+              pending.forEach((uid, result) -> results.put(uid, result.join()));
+              return results;
+            });
+  }
+
+  /** A UID goes into file names and CDI names. */
+  private static boolean isUid(String uid) {
+    return uid.length() <= MAX_UID && Names.isWord(uid, true, "-_.");
+  }
+
+  private static <R> CompletableFuture<R> badUid(String uid) {
+    return CompletableFuture.failedFuture(
+        new IllegalArgumentException(
+            "claim UID "
+                + Errors.quote(uid)
+                + " must be 1 to 64 letters, digits, '-', '_' and '.', with a letter or digit at each end"));
+  }
+
+  private NodePrepareResourceResponse response(ClaimRecord record) {
+    NodePrepareResourceResponse.Builder response = NodePrepareResourceResponse.newBuilder();
+    for (ClaimRecord.Entry entry : record.devices()) {
+      response.addDevices(
+          Device.newBuilder()
+              .setPoolName(pool)
+              .setDeviceName(entry.name())
+              .addRequestNames(DraClaim.mainRequest(entry.request()))
+              .addAllCdiDeviceIds(entry.cdiDevices()));
+    }
+    return response.build();
+  }
+}

@@ -1,0 +1,99 @@
+package io.davit.dra;
+
+import io.davit.core.AgentContext;
+import io.davit.core.CheckpointStore;
+import io.davit.core.internal.Errors;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import tools.jackson.core.JacksonException;
+
+/**
+ * A driver's claims on disk, one checkpoint each, shared with its other instances. Every method but
+ * {@link #knownHoldersOf} blocks.
+ */
+final class ClaimLedger {
+  private static final Logger log = LoggerFactory.getLogger(ClaimLedger.class);
+
+  private final AgentContext context;
+  private final String records;
+  private final String releases;
+  private final String locks;
+  // Saves reading every record at each prepare. Only a hint, as other instances write too.
+  private final Map<String, HeldClaim> known = new ConcurrentHashMap<>();
+
+  ClaimLedger(AgentContext context, String driver) {
+    this.context = context;
+    records = "dra/" + driver + "/claim/";
+    releases = "dra/" + driver + "/release/";
+    locks = "dra/" + driver + "/lock/";
+  }
+
+  /**
+   * Keeps other threads and instances from working on the claim. They may still read its record.
+   */
+  <T> T locked(String uid, CheckpointStore.Action<T, Exception> action) throws Exception {
+    return context.checkpoints().locked(locks + uid, action);
+  }
+
+  Optional<ClaimRecord> read(String uid) throws IOException {
+    Optional<ClaimRecord> record =
+        context
+            .checkpoints()
+            .read(records + uid, ClaimRecord.VERSION)
+            .map(saved -> ClaimRecord.decode(saved.payload(), saved.sameBoot()));
+    record.ifPresentOrElse(found -> known.put(uid, found.held()), () -> known.remove(uid));
+    return record;
+  }
+
+  void write(ClaimRecord record) throws IOException {
+    context.checkpoints().write(records + record.uid(), ClaimRecord.VERSION, record.encode());
+    known.put(record.uid(), record.held());
+  }
+
+  /** Forgets the claim, and any request to release it. */
+  void delete(String uid) throws IOException {
+    context.checkpoints().delete(records + uid);
+    known.remove(uid);
+    withdrawRelease(uid);
+  }
+
+  /** Every record that can be read. One that cannot fails only the calls for its own claim. */
+  List<ClaimRecord> readAll() throws IOException {
+    List<ClaimRecord> all = new ArrayList<>();
+    for (String name : context.checkpoints().names(records)) {
+      try {
+        read(name.substring(records.length())).ifPresent(all::add);
+      } catch (IOException | JacksonException e) {
+        log.warn("skipping the checkpoint {}: {}", name, Errors.describe(e));
+      }
+    }
+    return all;
+  }
+
+  /** The claims that were last seen holding any of these devices for use. */
+  List<HeldClaim> knownHoldersOf(List<String> devices) {
+    return known.values().stream()
+        .filter(claim -> !Collections.disjoint(claim.devices(), devices))
+        .toList();
+  }
+
+  /** Needs no lock: this is how a prepare that holds it learns that it has come too late. */
+  void requestRelease(String uid) throws IOException {
+    context.checkpoints().write(releases + uid, ClaimRecord.VERSION, new byte[0]);
+  }
+
+  boolean isReleaseRequested(String uid) throws IOException {
+    return context.checkpoints().read(releases + uid, ClaimRecord.VERSION).isPresent();
+  }
+
+  void withdrawRelease(String uid) throws IOException {
+    context.checkpoints().delete(releases + uid);
+  }
+}

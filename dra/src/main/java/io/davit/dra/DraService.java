@@ -1,0 +1,168 @@
+package io.davit.dra;
+
+import io.davit.core.ComponentHealth;
+import io.davit.core.internal.Cancellable;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Guard;
+import io.davit.kube.internal.KubeApi;
+import io.davit.proto.drahealth.DRAResourceHealthGrpc;
+import io.davit.skeleton.CdiDirectory;
+import io.davit.skeleton.internal.PluginService;
+import io.davit.skeleton.internal.PluginTimings;
+import io.davit.skeleton.internal.Poller;
+import io.grpc.ServerServiceDefinition;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Puts together the parts that serve one driver, and starts and stops them with it. */
+final class DraService extends PluginService {
+  /** How often health is repeated, and whatever is unsettled is looked at again. */
+  static final Duration TICK = Duration.ofSeconds(5);
+
+  /** How many claims may be in prepare at a time, and how many in unprepare. */
+  static final int CLAIM_THREADS = 16;
+
+  /** What runs only while the driver does. */
+  private record Run(SlicePublisher publisher, OrphanSweeper sweeper, Cancellable timer) {}
+
+  private final KubeApi api;
+  private final String node;
+  private final Duration orphanCheckInterval;
+  private final Inventory inventory;
+  private final Poller<List<DraDevice>> poller;
+  private final ClaimLedger ledger;
+  private final ClaimSource source;
+  private final Claims claims;
+  private final ClaimCalls calls;
+  private final Guard sweeping;
+  private @Nullable Run run;
+  private int epoch;
+
+  DraService(
+      Env env,
+      DraDriver driver,
+      KubeApi api,
+      CdiDirectory cdi,
+      PluginTimings timings,
+      Duration orphanCheckInterval) {
+    super(env, "DRAPlugin", driver, timings);
+    this.api = api;
+    this.orphanCheckInterval = orphanCheckInterval;
+    node = env.nodeName();
+    inventory = new Inventory(env, name());
+    poller =
+        new Poller<>(
+            env,
+            guard("devices", timings.callTimeout(), 1),
+            timings.pollInterval(),
+            () -> Pool.inventory(driver.devices()),
+            this::listed);
+    ledger = new ClaimLedger(env, name());
+    source = new ClaimSource(env, api, name());
+    ClaimFiles files = new ClaimFiles(cdi, name());
+    claims =
+        new Claims(driver, name(), ledger, source, files, inventory::awaitNames, env.metrics());
+    calls =
+        new ClaimCalls(
+            env,
+            name(),
+            claims,
+            guard("prepare", timings.callTimeout(), CLAIM_THREADS),
+            guard("unprepare", timings.callTimeout(), CLAIM_THREADS));
+    sweeping = guard("orphan clean-up");
+  }
+
+  @Override
+  public List<String> versions() {
+    return List.of("v1.DRAPlugin", DRAResourceHealthGrpc.SERVICE_NAME);
+  }
+
+  @Override
+  public List<ServerServiceDefinition> services() {
+    return List.of(
+        calls.service(),
+        ServerServiceDefinition.builder(DRAResourceHealthGrpc.SERVICE_NAME)
+            .addMethod(
+                DRAResourceHealthGrpc.getNodeWatchResourcesMethod(),
+                inventory.healthStream().handler())
+            .build());
+  }
+
+  /** Needs neither the devices nor the API server, so that pods can end while those are broken. */
+  @Override
+  protected CompletableFuture<?> open() {
+    int opened = epoch;
+    return env.blocking(ledger::readAll)
+        .thenRunAsync(
+            () -> {
+              if (opened == epoch) {
+                begin();
+              }
+            },
+            env.loop());
+  }
+
+  private void begin() {
+    Seniority seniority = new Seniority(env.stateDir().resolve(".davit-dra-" + name() + ".lock"));
+    SliceWriter writer = new SliceWriter(api, name(), node, seniority, env.metrics());
+    run =
+        new Run(
+            new SlicePublisher(env, api, name(), writer),
+            new OrphanSweeper(env, ledger, claims, sweeping, orphanCheckInterval),
+            env.every(TICK, this::tick));
+    poller.start();
+    tick();
+  }
+
+  private void tick() {
+    if (run != null) {
+      run.publisher.tick();
+      run.sweeper.tick();
+      source.checkAccess();
+      inventory.sendHealth();
+    }
+  }
+
+  private void listed(List<DraDevice> devices, @Nullable Throwable error) {
+    if (error != null) {
+      inventory.failed(error);
+    } else if (inventory.listed(devices) && run != null) {
+      run.publisher.publish(new Pool(name(), node, devices));
+    }
+  }
+
+  @Override
+  protected void close() {
+    epoch++;
+    poller.stop();
+    inventory.forget();
+    if (run != null) {
+      run.timer.cancel();
+      run.sweeper.close();
+      run.publisher.close();
+      run = null;
+    }
+  }
+
+  @Override
+  protected void changed() {
+    poller.changed();
+  }
+
+  @Override
+  protected ComponentHealth health() {
+    return run == null
+        ? ComponentHealth.OK
+        : inventory
+            .health()
+            .and(run.publisher.health())
+            .and(source.health())
+            .and(run.sweeper.health());
+  }
+
+  ClaimLedger ledger() {
+    return ledger;
+  }
+}

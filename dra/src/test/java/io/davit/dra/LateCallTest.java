@@ -1,0 +1,98 @@
+package io.davit.dra;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import io.davit.core.CheckpointStore;
+import io.davit.proto.dra.Claim;
+import io.davit.testkit.FakeApiServer;
+import io.grpc.Context;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** Calls that outlast the kubelet's patience. */
+class LateCallTest extends Rig {
+  private final CountDownLatch finish = new CountDownLatch(1);
+
+  @BeforeEach
+  void theClaimNamedSlowIgnoresInterrupts() {
+    driver.onPrepare =
+        claim -> {
+          if (claim.name().startsWith("slow")) {
+            Uninterruptibles.awaitUninterruptibly(finish);
+          }
+          return RecordingDriver.setsEnvironment(claim);
+        };
+  }
+
+  @AfterEach
+  void letItFinish() {
+    finish.countDown();
+  }
+
+  @Test
+  void aLatePrepareDoesNotOutliveItsUnprepareEvenThroughAnotherInstance() throws IOException {
+    DraDriverManager first = start(driver);
+    Claim slow = timeOut(claim("slow", "d0"));
+    RecordingDriver successor = new RecordingDriver(DRIVER);
+    start(successor);
+
+    var unprepared = inBackground(() -> unprepare(slow));
+    CheckpointStore store = CheckpointStore.open(dir.resolve("state"));
+    soon().until(() -> !store.names("dra/" + DRIVER + "/release/").isEmpty());
+    clock.advance(Duration.ofSeconds(41));
+    assertThat(unprepared.join()).contains("did not return within 40s");
+    finish.countDown();
+
+    soon().until(() -> store.names("").isEmpty());
+    assertThat(first.heldClaims(DRIVER)).isEmpty();
+    assertThat(driver.calls).containsExactly("prepare slow", "unprepare slow");
+    assertThat(successor.calls).isEmpty();
+    assertThat(cdiFiles()).isEmpty();
+  }
+
+  @Test
+  void aHungClaimHoldsUpNoOtherAndCountsOnceItReturns() {
+    DraDriverManager manager = start(driver);
+    Claim slow = timeOut(claim("slow", "d0"));
+
+    assertThat(prepare(claim("quick", "d1")).getError()).isEmpty();
+    assertThat(manager.health().problems())
+        .anyMatch(problem -> problem.contains("stuck in 1 of its 16"));
+    finish.countDown();
+
+    assertThat(prepare(slow).getDevicesList()).hasSize(1);
+    assertThat(driver.calls).containsExactly("prepare slow", "prepare quick");
+  }
+
+  @Test
+  void aPrepareThatTheKubeletGaveUpDoesNotBegin() throws IOException {
+    DraDriverManager manager = start(driver);
+    Claim claim = claim("a", "d0");
+    try (FakeApiServer.Fault held = api.hold(request -> request.name().equals("a"));
+        Context.CancellableContext call = Context.current().withCancellation()) {
+      var unused = inBackground(() -> catchThrowable(() -> call.call(() -> prepare(claim))));
+      soon().until(() -> api.requests().stream().anyMatch(request -> request.name().equals("a")));
+      call.cancel(null);
+      // A later call on the same connection shows that the cancellation has arrived.
+      prepareAll();
+    }
+
+    soon().until(() -> meters.find("dra_claim_call").summary() != null);
+    assertThat(driver.calls).isEmpty();
+    assertThat(manager.heldClaims(DRIVER)).isEmpty();
+  }
+
+  private Claim timeOut(Claim claim) {
+    var prepared = inBackground(() -> prepare(claim));
+    soon().until(() -> driver.calls.contains("prepare " + claim.getName()));
+    clock.advance(Duration.ofSeconds(41));
+    assertThat(prepared.join().getError()).contains("did not return within 40s");
+    return claim;
+  }
+}

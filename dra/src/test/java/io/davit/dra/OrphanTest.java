@@ -1,0 +1,93 @@
+package io.davit.dra;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.davit.testkit.FakeApiServer;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class OrphanTest extends Rig {
+  @Test
+  void orphansAreReportedByUidAndReleasedAfterAGracePeriod() throws IOException {
+    DraDriverManager first = start(driver);
+    prepareAll(
+        claim("deleted", "d0"), claim("kept", "d1"), claim("replaced", "d2"), claim("freed", "d3"));
+    first.close();
+    api.delete(CLAIMS, "ns", "deleted");
+    claimWith("replaced", "uid-new", "{'results': [" + result("req", "d2") + "]}");
+    claim("freed");
+
+    DraDriverManager manager = start(driver);
+
+    soon().until(() -> manager.health().problems().size() == 3);
+    assertThat(manager.health().problems().get(0)).contains("(UID uid-deleted) is orphaned");
+    assertThat(driver.released).isEmpty();
+    clock.advance(OrphanSweeper.GRACE);
+    soon().until(() -> manager.health().problems().isEmpty());
+    assertThat(driver.released)
+        .extracting(HeldClaim::name)
+        .containsExactly("deleted", "freed", "replaced");
+    assertThat(manager.heldClaims(DRIVER)).extracting(HeldClaim::name).containsExactly("kept");
+    assertThat(cdiFiles()).hasSize(1);
+    assertThat(meters.get("dra_orphans_released").counter().count()).isEqualTo(3);
+  }
+
+  @Test
+  void notKnowingIsNeverTakenForGone() {
+    launch(builder(driver).orphanCheckInterval(Duration.ofMinutes(1)));
+    kubelet.awaitDraDriver(DRIVER, 1);
+    prepare(claim("a", "d0"));
+
+    // The 404 is that of a server which does not serve the group.
+    for (int code : List.of(503, 403, 404)) {
+      api.clearRequests();
+      try (FakeApiServer.Fault fault = api.refuse(request -> request.name().equals("a"), code)) {
+        soon()
+            .until(
+                () -> {
+                  clock.advance(Duration.ofSeconds(20));
+                  return api.requests().stream().filter(r -> r.name().equals("a")).count() >= 3;
+                });
+      }
+    }
+
+    assertThat(driver.calls).containsExactly("prepare a");
+  }
+
+  @Test
+  void aReleaseThatFailsStaysInHealthAndIsRepeated() {
+    DraDriverManager manager = start(driver);
+    prepare(claim("a", "d0"));
+    api.delete(CLAIMS, "ns", "a");
+    driver.onUnprepare =
+        claim -> {
+          throw new IllegalStateException("device is busy");
+        };
+    clock.advance(Duration.ofMinutes(10));
+
+    inTime(
+        () ->
+            assertThat(manager.health().problems().toString()).contains("uid-a", "device is busy"));
+    assertThat(prepare(claim("b", "d0")).getError()).contains("still held by claim ns/a");
+    driver.onUnprepare = claim -> {};
+
+    inTime(() -> assertThat(manager.heldClaims(DRIVER)).isEmpty());
+  }
+
+  @Test
+  void anOrphanIsReleasedBeforeItsDeviceGoesToTheNextClaim() {
+    DraDriverManager first = start(driver);
+    prepare(claim("old", "d0"));
+    first.close();
+    start(driver);
+    api.delete(CLAIMS, "ns", "old");
+
+    prepare(claim("new", "d0"));
+    prepare(claim("sharer", "d0"));
+
+    assertThat(driver.calls)
+        .containsExactly("prepare old", "unprepare old", "prepare new", "prepare sharer");
+  }
+}
