@@ -2,6 +2,8 @@ package io.davit.skeleton;
 
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.protobuf.ByteString;
+import io.davit.core.internal.Errors;
+import io.davit.core.internal.Names;
 import io.davit.proto.reporter.FieldType;
 import io.davit.proto.reporter.GroupVersionKind;
 import io.davit.proto.reporter.ReportContent;
@@ -41,9 +43,23 @@ public final class Reports {
 
   private Reports() {}
 
-  /** Reports {@code metadata.labels}. */
+  /**
+   * Reports {@code metadata.labels}.
+   *
+   * @throws IllegalArgumentException if Kubernetes does not allow a key or value
+   */
   public static ReportContent nodeResourceLabels(Map<String, String> labels) {
+    labels.forEach(Reports::checkLabel);
     return of(FieldType.Metadata, "Labels", json -> json.map(ImmutableSortedMap.copyOf(labels)));
+  }
+
+  private static void checkLabel(String key, String value) {
+    Names.checkQualifiedName("label", key);
+    if (!value.isEmpty() && !Names.isNamePart(value)) {
+      throw new IllegalArgumentException(
+          "the value %s of label %s must be at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
+              .formatted(Errors.quote(value), key));
+    }
   }
 
   /** Reports {@code metadata.annotations}. */

@@ -125,6 +125,16 @@ class ReportsTest {
         """);
   }
 
+  @Test
+  void refusesALabelThatKubernetesWould() {
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> Reports.nodeResourceLabels(Map.of("a/b/c", "1")))
+        .withMessageContaining("label \"a/b/c\" must be");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> Reports.nodeResourceLabels(Map.of("kernel", "6.1.0+")))
+        .withMessageContaining("the value \"6.1.0+\" of label kernel must be");
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"", "16GB", "1 Gi", "1,5", "1e1.5", "1e999999999"})
   void refusesWhatIsNotAQuantity(String amount) {

@@ -1,0 +1,46 @@
+package io.davit.examples;
+
+import io.davit.core.NodeAgent;
+import io.davit.reporter.ReporterManager;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+    description = {
+      "Run a node agent that hosts reporter plugins.",
+      "Reports go to this node's CustomNodeResource if kubectl or a pod would find an API server."
+    })
+final class AgentCommand implements Callable<Integer> {
+  private static final Logger log = LoggerFactory.getLogger(AgentCommand.class);
+
+  @Mixin private CommonOptions common = new CommonOptions();
+
+  @Option(names = "--dry-run", description = "Publish nothing.")
+  private boolean dryRun;
+
+  @Override
+  public Integer call() throws InterruptedException {
+    NodeAgent.Builder agent = common.applyTo(NodeAgent.builder());
+    boolean publish = !dryRun && hasApiServer();
+    if (!publish) {
+      log.info("not publishing reports: {}", dryRun ? "dry run" : "no API server is configured");
+    }
+    agent.add(ReporterManager.builder().publish(publish).build());
+    agent.build().runUntilShutdown();
+    return 0;
+  }
+
+  private static boolean hasApiServer() {
+    return Stream.of("KUBECONFIG", "KUBERNETES_SERVICE_HOST")
+            .map(System::getenv)
+            .anyMatch(value -> value != null && !value.isBlank())
+        || Files.exists(Path.of(System.getenv().getOrDefault("HOME", "/"), ".kube", "config"));
+  }
+}

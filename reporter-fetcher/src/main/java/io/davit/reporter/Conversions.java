@@ -1,0 +1,178 @@
+package io.davit.reporter;
+
+import static io.davit.reporter.SetAside.OTHER;
+
+import com.google.common.base.Ascii;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Errors;
+import io.davit.core.internal.Guard;
+import io.davit.proto.reporter.GetReportContentResponse;
+import io.davit.proto.reporter.GroupVersionKind;
+import io.davit.proto.reporter.ReportContent;
+import io.davit.proto.reporter.ReportField;
+import io.davit.reporter.SetAside.Reason;
+import io.davit.skeleton.Reports;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeoutException;
+
+/** Sorts reported fields by kind, and converts those of other kinds. It blocks; for one thread. */
+final class Conversions {
+  private static final Duration TIMEOUT = Duration.ofSeconds(2);
+  private static final Duration RETRY_AFTER = Duration.ofMinutes(1);
+
+  private final Map<GroupVersionKind, Conversion> conversions = new HashMap<>();
+  private final boolean publishing;
+
+  /** Unless {@code publishing}, other kinds are no fault: they may be meant for a listener. */
+  Conversions(Env env, Map<GroupVersionKind, ReportConverter> converters, boolean publishing) {
+    this.publishing = publishing;
+    converters.forEach((kind, each) -> conversions.put(kind, new Conversion(env, kind, each)));
+  }
+
+  /** Returns the fields of the CustomNodeResource, and adds to {@code problems} what is lost. */
+  Map<Source, List<ReportField>> convert(
+      Map<String, GetReportContentResponse> reports, List<SetAside> problems) {
+    Map<GroupVersionKind, Map<String, List<ReportField>>> byKind = new LinkedHashMap<>();
+    reports.forEach(
+        (plugin, report) -> {
+          for (ReportContent content : report.getContentList()) {
+            if (content.hasGroupVersionKind()) {
+              byKind
+                  .computeIfAbsent(content.getGroupVersionKind(), kind -> new TreeMap<>())
+                  .computeIfAbsent(plugin, name -> new ArrayList<>())
+                  .addAll(content.getFieldList());
+            }
+          }
+        });
+    Map<Source, List<ReportField>> fields = new LinkedHashMap<>();
+    byKind.forEach(
+        (kind, byPlugin) -> {
+          Conversion conversion = conversions.get(kind);
+          if (conversion == null) {
+            byPlugin.forEach(
+                (plugin, each) -> take(Source.of(plugin), kind, each, fields, problems));
+            return;
+          }
+          conversion.update(byPlugin);
+          problems.addAll(conversion.problems);
+          ReportContent result = conversion.result;
+          if (result.hasGroupVersionKind()) {
+            take(
+                conversion.source,
+                result.getGroupVersionKind(),
+                result.getFieldList(),
+                fields,
+                problems);
+          }
+        });
+    return fields;
+  }
+
+  private void take(
+      Source source,
+      GroupVersionKind kind,
+      List<ReportField> reported,
+      Map<Source, List<ReportField>> fields,
+      List<SetAside> problems) {
+    if (kind.equals(Reports.NODE_RESOURCE)) {
+      fields.put(source, reported);
+    } else if (publishing) {
+      String why =
+          describe(kind)
+              + " is set aside: only "
+              + describe(Reports.NODE_RESOURCE)
+              + " is published";
+      problems.addAll(source.setAside(OTHER, Reason.UNKNOWN_KIND, why));
+    }
+  }
+
+  /** Any thread. */
+  void close() {
+    conversions.values().forEach(conversion -> conversion.guard.close());
+  }
+
+  static String describe(GroupVersionKind kind) {
+    return Ascii.truncate(
+        kind.getGroup() + "/" + kind.getVersion() + " " + kind.getKind(), 200, "...");
+  }
+
+  /** One converter, with its latest input and its last good result. */
+  private static final class Conversion {
+    final Env env;
+    final String kind;
+    final ReportConverter converter;
+    final Guard guard;
+    final List<SetAside> problems = new ArrayList<>();
+    Map<String, List<ReportField>> input = Map.of();
+    long triedAt;
+    Source source = new Source(List.of(), "");
+    ReportContent result = ReportContent.getDefaultInstance();
+
+    Conversion(Env env, GroupVersionKind kind, ReportConverter converter) {
+      this.env = env;
+      this.kind = describe(kind);
+      this.converter = converter;
+      guard = new Guard(env, "the converter of " + this.kind, TIMEOUT, 1);
+    }
+
+    void update(Map<String, List<ReportField>> byPlugin) {
+      boolean retry = !problems.isEmpty() && env.nanoTime() - triedAt >= RETRY_AFTER.toNanos();
+      if (byPlugin.equals(input) && !retry) {
+        return;
+      }
+      input = byPlugin;
+      triedAt = env.nanoTime();
+      problems.clear();
+      Map<String, List<ReportField>> usable = new TreeMap<>(byPlugin);
+      try {
+        try {
+          convert(usable);
+        } catch (CompletionException e) {
+          if (e.getCause() instanceof TimeoutException || usable.size() == 1) {
+            throw e;
+          }
+          usable.entrySet().removeIf(each -> failsAlone(each.getKey(), each.getValue()));
+          if (!usable.isEmpty()) {
+            convert(usable);
+          }
+        }
+      } catch (CompletionException e) {
+        usable.keySet().forEach(plugin -> blame(plugin, e));
+      }
+      if (!byPlugin.keySet().containsAll(source.plugins())) {
+        result = ReportContent.getDefaultInstance(); // It holds what a departed plugin reported.
+      }
+    }
+
+    private void convert(Map<String, List<ReportField>> byPlugin) {
+      result = call(byPlugin.values().stream().flatMap(List::stream).toList());
+      source = new Source(List.copyOf(byPlugin.keySet()), kind);
+    }
+
+    private boolean failsAlone(String plugin, List<ReportField> fields) {
+      try {
+        var unused = call(List.copyOf(fields));
+        return false;
+      } catch (CompletionException e) {
+        blame(plugin, e);
+        return true;
+      }
+    }
+
+    private ReportContent call(List<ReportField> fields) {
+      return guard.call(() -> converter.convert(fields)).join();
+    }
+
+    private void blame(String plugin, Throwable error) {
+      String why = kind + " is set aside: its converter failed: " + Errors.describe(error);
+      problems.add(new SetAside(plugin, OTHER, Reason.CONVERTER_FAILED, why));
+    }
+  }
+}

@@ -1,0 +1,140 @@
+package io.davit.reporter;
+
+import io.davit.core.ComponentHealth;
+import io.davit.core.internal.Backoff;
+import io.davit.core.internal.Cancellable;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Errors;
+import io.davit.core.internal.Outage;
+import io.davit.kube.internal.ApiException;
+import io.davit.kube.internal.KubeApi;
+import io.davit.kube.internal.Resource;
+import io.davit.kube.internal.Watch;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The API server's side of publishing: knows when the object needs another look although no report
+ * has changed. Nothing else in the module leads to the API client, so without a destination none of
+ * it is loaded. Confined to the loop.
+ */
+final class Destination {
+  private static final Logger log = LoggerFactory.getLogger(Destination.class);
+  private static final Duration RESYNC_INTERVAL = Duration.ofMinutes(5);
+
+  private final Env env;
+  private final KubeApi api;
+  private final String name;
+  private final Ownership ownership;
+  private final CnrWriter writer;
+  private final Backoff backoff = new Backoff(Duration.ofMillis(250), Duration.ofSeconds(10));
+  private final Outage outage = new Outage(log, "publishing the CustomNodeResource");
+  private @Nullable Watch<String> watch;
+  private Cancellable resyncTimer = Cancellable.NONE;
+  // The version that the watch last saw, until it is acted on; empty if there was no object.
+  private @Nullable String seen;
+  private boolean resync;
+  private boolean retry;
+  private boolean published;
+
+  /** Blocks to read the checkpoint, so it is made off the loop. */
+  Destination(
+      Env env, KubeApi api, Map<String, String> defaultLabels, ReportCheckpoints checkpoints) {
+    this.env = env;
+    this.api = api;
+    name = env.nodeName();
+    ownership = new Ownership(checkpoints);
+    writer = new CnrWriter(api, name, defaultLabels, ownership, new ReporterMetrics(env));
+  }
+
+  /** Whether an earlier run of the agent left fields in the object. Only before the first write. */
+  boolean hasHistory() {
+    return !ownership.isEmpty();
+  }
+
+  void start(Runnable wake) {
+    watch =
+        api.watch(
+            Resource.CUSTOM_NODE_RESOURCES,
+            Watch.named(name),
+            CnrPatch::version,
+            () -> {
+              if (watch != null && watch.isFresh()) {
+                seen = watch.items().getOrDefault(name, "");
+                wake.run();
+              }
+            });
+    resyncTimer =
+        env.every(
+            RESYNC_INTERVAL,
+            () -> {
+              resync = true;
+              wake.run();
+            });
+  }
+
+  boolean isDue() {
+    return resync || retry || changedByOthers();
+  }
+
+  private boolean changedByOthers() {
+    return seen != null && !writer.knows(seen);
+  }
+
+  /** Prepares a write, which is then to run on a worker and be followed by {@link #finished}. */
+  BiConsumer<Map<Source.Field, List<ReportedValue>>, List<SetAside>> begin() {
+    if (resync) {
+      writer.forgetVerdicts();
+    } else if (changedByOthers()) {
+      writer.invalidate();
+    }
+    resync = false;
+    seen = null;
+    return writer::write;
+  }
+
+  /** Takes a write's outcome, and returns how long to wait before the next. */
+  Duration finished(@Nullable Throwable error) {
+    retry = error != null || !ownership.isSaved();
+    if (error == null) {
+      published = true;
+      outage.end();
+      backoff.reset();
+      return Duration.ZERO;
+    }
+    ApiException failure = ApiException.of(error);
+    Duration delay = failure.atLeastRetryAfter(backoff.next());
+    String hint = failure.isNotFound() ? "; is its CustomResourceDefinition installed?" : "";
+    outage.fail(failure.getMessage() + hint + " (next try in " + Errors.describe(delay) + ")");
+    return delay;
+  }
+
+  /** Any thread. */
+  Optional<String> json() {
+    return writer.json();
+  }
+
+  ComponentHealth health() {
+    ComponentHealth health =
+        outage
+            .problem()
+            .or(() -> Optional.of("nothing has been published yet").filter(any -> !published))
+            .map(ComponentHealth::notReady)
+            .orElse(ComponentHealth.OK);
+    return watch == null ? health : health.and(new ComponentHealth(true, true, watch.problems()));
+  }
+
+  void close() {
+    resyncTimer.cancel();
+    writer.close();
+    if (watch != null) {
+      watch.close();
+    }
+  }
+}

@@ -1,0 +1,85 @@
+package io.davit.reporter;
+
+import com.google.common.collect.Sets;
+import java.io.IOException;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Which fields, and which entries of shared fields, the agent wrote and so may take out again.
+ * Entries are saved before they are written and forgotten after they are removed, so that a crash
+ * at any point leaves none behind. For one thread.
+ */
+final class Ownership {
+  private static final String CHECKPOINT = "reporter-owned-fields";
+
+  private final ReportCheckpoints checkpoints;
+  private final Map<CnrField, Set<String>> owned = new EnumMap<>(CnrField.class);
+  private boolean unsaved;
+
+  Ownership(ReportCheckpoints checkpoints) {
+    this.checkpoints = checkpoints;
+    checkpoints.read(CHECKPOINT, Ownership::decode).ifPresent(owned::putAll);
+  }
+
+  boolean isEmpty() {
+    return owned.values().stream().allMatch(Set::isEmpty);
+  }
+
+  Set<String> of(CnrField field) {
+    return owned.getOrDefault(field, Set.of());
+  }
+
+  /** Adds entries that are about to be written, and returns what was owned before. */
+  Map<CnrField, Set<String>> claim(Map<CnrField, Set<String>> entries) {
+    Map<CnrField, Set<String>> before = new EnumMap<>(CnrField.class);
+    Map<CnrField, Set<String>> both = new EnumMap<>(CnrField.class);
+    entries.forEach(
+        (field, added) -> {
+          before.put(field, of(field));
+          both.put(field, Sets.union(of(field), added).immutableCopy());
+        });
+    set(both);
+    return before;
+  }
+
+  /** Replaces the entries of the given fields. A failure to save does not stop publishing. */
+  void set(Map<CnrField, Set<String>> entries) {
+    unsaved |= entries.entrySet().stream().anyMatch(e -> !of(e.getKey()).equals(e.getValue()));
+    owned.putAll(entries);
+    if (unsaved) {
+      unsaved = !checkpoints.write(CHECKPOINT, encode());
+    }
+  }
+
+  boolean isSaved() {
+    return !unsaved;
+  }
+
+  private byte[] encode() {
+    ObjectNode json = Shape.NODES.objectNode();
+    owned.forEach((field, entries) -> entries.forEach(json.putArray(field.toString())::add));
+    return JsonMapper.shared().writeValueAsBytes(json);
+  }
+
+  private static Map<CnrField, Set<String>> decode(byte[] payload) throws IOException {
+    Map<CnrField, Set<String>> owned = new EnumMap<>(CnrField.class);
+    try {
+      JsonNode json = JsonMapper.shared().readTree(payload);
+      for (CnrField field : CnrField.values()) {
+        Set<String> entries = new TreeSet<>();
+        json.path(field.toString()).forEach(entry -> entries.add(entry.asString()));
+        owned.put(field, entries);
+      }
+    } catch (JacksonException e) {
+      throw new IOException(e.getOriginalMessage(), e);
+    }
+    return owned;
+  }
+}

@@ -1,0 +1,129 @@
+package io.davit.reporter;
+
+import io.davit.core.Checkpoint;
+import io.davit.core.CheckpointStore;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Errors;
+import io.davit.core.internal.Outage;
+import io.davit.proto.reporter.GetReportContentResponse;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The manager's files. Each plugin's report has its own, written in the background when it changes.
+ * A failure is counted and shown, and stops nothing: plugins can always report again.
+ */
+final class ReportCheckpoints {
+  private static final Logger log = LoggerFactory.getLogger(ReportCheckpoints.class);
+  private static final String REPORT = "report/";
+  private static final int VERSION = 1;
+  private static final Duration INTERVAL = Duration.ofSeconds(5);
+  private static final int BURST = 5;
+
+  interface Decoder<T> {
+    T decode(byte[] payload) throws IOException;
+  }
+
+  private final Env env;
+  private final CheckpointStore store;
+  private final Outage outage = new Outage(log, "saving reports");
+  private final Set<String> failing = ConcurrentHashMap.newKeySet();
+  // An empty value stands for a deletion.
+  private final Map<String, Optional<GetReportContentResponse>> unsaved = new ConcurrentHashMap<>();
+  private final PacedTask saving;
+
+  ReportCheckpoints(Env env) throws IOException {
+    this.env = env;
+    store =
+        CheckpointStore.open(
+            env.stateDir(),
+            damaged -> {
+              env.metrics().count("checkpoint_damaged");
+              env.metrics().count("reporter_plugin_checkpoint_read_failed");
+            });
+    saving =
+        new PacedTask(
+            env, INTERVAL, BURST, () -> !unsaved.isEmpty(), () -> env.blocking(this::flush));
+  }
+
+  /** Blocks, and returns the saved reports by plugin. */
+  Map<String, GetReportContentResponse> readReports() throws IOException {
+    Map<String, GetReportContentResponse> reports = new TreeMap<>();
+    for (String name : store.names(REPORT)) {
+      read(name, GetReportContentResponse::parseFrom)
+          .ifPresent(report -> reports.put(name.substring(REPORT.length()), report));
+    }
+    return reports;
+  }
+
+  /** Saves a plugin's report soon or, given none, deletes it. On the loop. */
+  void changed(String plugin, Optional<GetReportContentResponse> report) {
+    unsaved.put(plugin, report);
+    saving.wake();
+  }
+
+  /** Stops saving in the background, and saves what is left. On the loop. */
+  CompletableFuture<?> close() {
+    var unused = saving.close();
+    return env.blocking(this::flush);
+  }
+
+  private synchronized boolean flush() {
+    new HashMap<>(unsaved)
+        .forEach(
+            (plugin, report) -> {
+              byte[] payload = report.map(GetReportContentResponse::toByteArray).orElse(null);
+              if (write(REPORT + plugin, payload)) {
+                unsaved.remove(plugin, report);
+              }
+            });
+    return true;
+  }
+
+  <T> Optional<T> read(String name, Decoder<T> decoder) {
+    try {
+      Optional<Checkpoint> saved = store.read(name, VERSION);
+      return saved.isEmpty()
+          ? Optional.empty()
+          : Optional.of(decoder.decode(saved.get().payload()));
+    } catch (IOException e) {
+      env.metrics().count("reporter_plugin_checkpoint_read_failed");
+      log.warn("starting without the checkpoint {}: {}", name, Errors.describe(e));
+      return Optional.empty();
+    }
+  }
+
+  /** Blocks to write a checkpoint or, given null, to delete it, and says whether that worked. */
+  boolean write(String name, byte @Nullable [] payload) {
+    try {
+      if (payload == null) {
+        var unused = store.delete(name);
+      } else {
+        store.write(name, VERSION, payload);
+      }
+    } catch (IOException e) {
+      env.metrics().count("reporter_plugin_checkpoint_write_failed");
+      failing.add(name);
+      outage.fail(Errors.describe(e) + "; reports are still published, and it will be tried again");
+      return false;
+    }
+    if (failing.remove(name) && failing.isEmpty()) {
+      outage.end();
+    }
+    return true;
+  }
+
+  Optional<String> problem() {
+    return outage.problem();
+  }
+}

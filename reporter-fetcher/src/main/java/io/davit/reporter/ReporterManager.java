@@ -1,0 +1,249 @@
+package io.davit.reporter;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.davit.core.AgentContext;
+import io.davit.core.Component;
+import io.davit.core.ComponentHealth;
+import io.davit.core.PluginStatus;
+import io.davit.core.internal.Checks;
+import io.davit.core.internal.EndpointRegistry;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Futures;
+import io.davit.core.internal.Names;
+import io.davit.kube.internal.KubeApi;
+import io.davit.proto.reporter.GetReportContentResponse;
+import io.davit.proto.reporter.GroupVersionKind;
+import io.davit.skeleton.ReporterPlugin;
+import io.davit.skeleton.Reports;
+import io.davit.skeleton.internal.PluginRunner;
+import io.davit.skeleton.internal.PluginTimings;
+import io.davit.skeleton.internal.ReporterService;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Hosts reporter plugins, on sockets and in this process. It keeps each plugin's latest report,
+ * across restarts too, tells listeners of changes and, if asked to, publishes the merged reports in
+ * this node's CustomNodeResource.
+ *
+ * <pre>{@code
+ * ReporterManager.builder().publish(true).add(new KernelReporter()).build().runUntilShutdown();
+ * }</pre>
+ *
+ * <p>By default it watches {@code /var/lib/katalyst/plugin-socks}, polls every 5 s with a deadline
+ * of 10 s, keeps a departed plugin's report for 5 minutes, and contacts no API server.
+ */
+public final class ReporterManager extends Component {
+  private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(10);
+
+  private final Session.Settings settings;
+  private final List<ReporterPlugin> inProcess;
+  private final Map<String, String> defaultLabels;
+  private final boolean publish;
+  private final @Nullable KubernetesClient client;
+  private final List<PluginRunner> runners = new CopyOnWriteArrayList<>();
+  private volatile @Nullable Session session;
+
+  private ReporterManager(Builder builder) {
+    super("reporter-manager", builder);
+    settings =
+        new Session.Settings(
+            List.copyOf(builder.listeners),
+            Map.copyOf(builder.converters),
+            builder.pollInterval,
+            builder.callTimeout,
+            builder.gracePeriod,
+            builder.writeInterval);
+    inProcess = List.copyOf(builder.plugins.values());
+    defaultLabels = Map.copyOf(builder.defaultLabels);
+    publish = builder.publishes();
+    client = builder.client;
+  }
+
+  /** Begins a manager with the default settings. */
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /** The endpoints of the plugins that are running or within their grace period, by name. */
+  public List<Endpoint> endpoints() {
+    return session().map(running -> List.copyOf(running.cache.endpoints())).orElse(List.of());
+  }
+
+  /** The endpoint of one plugin, if it is running or within its grace period. */
+  public Optional<Endpoint> endpoint(String plugin) {
+    return session().flatMap(running -> running.cache.endpoint(plugin));
+  }
+
+  /** The JSON of the CustomNodeResource as last read or written; absent unless publishing. */
+  public Optional<String> nodeResource() {
+    return session().map(running -> running.destination).flatMap(Destination::json);
+  }
+
+  private Optional<Session> session() {
+    return Optional.ofNullable(session);
+  }
+
+  @Override
+  protected void onStart(AgentContext context) throws IOException {
+    Env env = Env.of(context);
+    ReportCheckpoints checkpoints = new ReportCheckpoints(env);
+    Map<String, GetReportContentResponse> saved = checkpoints.readReports();
+    Destination destination =
+        publish ? new Destination(env, KubeApi.of(env, client), defaultLabels, checkpoints) : null;
+    Session started = new Session(env, settings, checkpoints, destination);
+    session = started;
+    env.runOnLoop(() -> started.start(saved));
+    PluginTimings timings = new PluginTimings(settings.callTimeout(), settings.pollInterval());
+    for (ReporterPlugin plugin : inProcess) {
+      ReporterService service = new ReporterService(env, plugin, timings);
+      runners.add(PluginRunner.inProcess(env, service, started.registry));
+    }
+    runners.forEach(PluginRunner::start);
+  }
+
+  @Override
+  protected void onClose() {
+    try {
+      PluginRunner.closeAll(runners);
+    } finally {
+      session().ifPresent(running -> Futures.await(running.close(), CLOSE_TIMEOUT));
+    }
+  }
+
+  @Override
+  protected ComponentHealth onHealth() {
+    return runners.stream()
+        .map(PluginRunner::health)
+        // One plugin's trouble does not take the host of all the others out of service.
+        .map(plugin -> new ComponentHealth(true, true, plugin.problems()))
+        .reduce(session().map(Session::health).orElse(ComponentHealth.OK), ComponentHealth::and);
+  }
+
+  @Override
+  protected List<PluginStatus> onPlugins() {
+    List<PluginStatus> plugins = new ArrayList<>(session().map(Session::plugins).orElse(List.of()));
+    for (PluginRunner runner : runners) {
+      runner.plugins().stream().filter(status -> !status.registered()).forEach(plugins::add);
+    }
+    return plugins;
+  }
+
+  /** The settings of a manager. */
+  public static final class Builder extends Component.Builder<Builder> {
+    private final Map<String, ReporterPlugin> plugins = new LinkedHashMap<>();
+    private final List<ReportListener> listeners = new ArrayList<>();
+    private final Map<GroupVersionKind, ReportConverter> converters = new LinkedHashMap<>();
+    private final Map<String, String> defaultLabels = new LinkedHashMap<>();
+    private @Nullable Boolean publish;
+    private @Nullable KubernetesClient client;
+    private Duration pollInterval = Duration.ofSeconds(5);
+    private Duration callTimeout = Duration.ofSeconds(10);
+    private Duration gracePeriod = EndpointRegistry.DEFAULT_GRACE_PERIOD;
+    private Duration writeInterval = Duration.ofSeconds(1);
+
+    private Builder() {}
+
+    /** Runs a plugin in this process. No socket of the same name displaces it. */
+    @CanIgnoreReturnValue
+    public Builder add(ReporterPlugin plugin) {
+      String name = Names.checkPluginName("name", plugin.name());
+      checkArgument(plugins.putIfAbsent(name, plugin) == null, "plugin %s was added twice", name);
+      return this;
+    }
+
+    /** Adds a listener for every plugin's reports. */
+    @CanIgnoreReturnValue
+    public Builder listener(ReportListener listener) {
+      listeners.add(Objects.requireNonNull(listener, "listener"));
+      return this;
+    }
+
+    /** Has the fields reported for a kind go through a converter before they are published. */
+    @CanIgnoreReturnValue
+    public Builder converter(GroupVersionKind kind, ReportConverter converter) {
+      checkArgument(
+          converters.putIfAbsent(kind, Objects.requireNonNull(converter, "converter")) == null,
+          "%s already has a converter",
+          Conversions.describe(kind));
+      return this;
+    }
+
+    /**
+     * Whether to write this node's CustomNodeResource, on the API server that {@code kubectl} or a
+     * pod would find unless there is a {@link #client}. The default is to do so only given a
+     * client.
+     */
+    @CanIgnoreReturnValue
+    public Builder publish(boolean publish) {
+      this.publish = publish;
+      return this;
+    }
+
+    /** Publishes through this client, which the manager does not close. */
+    @CanIgnoreReturnValue
+    public Builder client(KubernetesClient client) {
+      this.client = Objects.requireNonNull(client, "client");
+      return this;
+    }
+
+    /** Adds a label that the CustomNodeResource has unless a plugin reports that key. */
+    @CanIgnoreReturnValue
+    public Builder defaultLabel(String key, String value) {
+      var unused = Reports.nodeResourceLabels(Map.of(key, value)); // Throws on a bad one.
+      defaultLabels.put(key, value);
+      return this;
+    }
+
+    /** How often every plugin is asked for its report, besides what it streams. */
+    @CanIgnoreReturnValue
+    public Builder pollInterval(Duration interval) {
+      pollInterval = Checks.positive("pollInterval", interval);
+      return this;
+    }
+
+    /** How long a plugin has to answer a poll, and a listener to return. */
+    @CanIgnoreReturnValue
+    public Builder callTimeout(Duration timeout) {
+      callTimeout = Checks.positive("callTimeout", timeout);
+      return this;
+    }
+
+    /** How long a departed plugin's report stays. */
+    @CanIgnoreReturnValue
+    public Builder gracePeriod(Duration period) {
+      gracePeriod = Checks.positive("gracePeriod", period);
+      return this;
+    }
+
+    /**
+     * The pace of updates to the CustomNodeResource while reports keep changing; by default one a
+     * second. After a quiet spell, ten changes are written without delay.
+     */
+    @CanIgnoreReturnValue
+    public Builder writeInterval(Duration interval) {
+      writeInterval = Checks.positive("writeInterval", interval);
+      return this;
+    }
+
+    private boolean publishes() {
+      return publish == null ? client != null : publish;
+    }
+
+    @Override
+    public ReporterManager build() {
+      return new ReporterManager(this);
+    }
+  }
+}
