@@ -1,0 +1,246 @@
+package io.davit.deviceplugin;
+
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
+
+import com.google.protobuf.ByteString;
+import io.davit.proto.deviceplugin.CDIDevice;
+import io.davit.proto.deviceplugin.ContainerAllocateResponse;
+import io.davit.proto.deviceplugin.DeviceSpec;
+import io.davit.proto.deviceplugin.Mount;
+import io.davit.skeleton.internal.CdiNames;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a container gets: device nodes, mounts, variables, annotations and CDI devices. Immutable:
+ * each {@code with} method returns a copy, in which it replaces any entry for the same container
+ * path or name.
+ */
+public final class Allocation {
+  private static final Allocation EMPTY = new Allocation(List.of());
+  private static final String READ_ONLY = "read-only";
+
+  private enum Kind {
+    NODE,
+    MOUNT,
+    ENV,
+    ANNOTATION,
+    CDI
+  }
+
+  /** A place in the container that holds one thing: a path, or the name of a variable. */
+  private record Slot(Kind kind, String name) {}
+
+  /** The mode is a node's permissions or a mount's access, and otherwise empty. */
+  private record Edit(Slot slot, String value, String mode) {}
+
+  private final List<Edit> edits;
+  private volatile @Nullable ByteString encoded;
+
+  private Allocation(List<Edit> edits) {
+    this.edits = edits;
+  }
+
+  /** Adds nothing to the container. */
+  public static Allocation empty() {
+    return EMPTY;
+  }
+
+  /**
+   * All that the devices declare. What several declare alike appears once. Different values of one
+   * variable or annotation are joined with commas, in the order of the devices, and a node gets
+   * every permission that any device asks for.
+   *
+   * @throws IllegalArgumentException if two devices put different things at one container path
+   */
+  public static Allocation of(List<Device> devices) {
+    if (devices.size() == 1) {
+      return devices.get(0).allocation();
+    }
+    Map<Slot, Set<Edit>> bySlot = new LinkedHashMap<>();
+    for (Device device : devices) {
+      for (Edit edit : device.allocation().edits) {
+        bySlot.computeIfAbsent(edit.slot(), slot -> new LinkedHashSet<>()).add(edit);
+      }
+    }
+    List<Edit> merged = new ArrayList<>(bySlot.size());
+    for (Set<Edit> edits : bySlot.values()) {
+      merged.add(merge(edits));
+    }
+    return new Allocation(merged);
+  }
+
+  private static Edit merge(Set<Edit> edits) {
+    Edit first = edits.iterator().next();
+    if (edits.size() == 1) {
+      return first;
+    }
+    Slot slot = first.slot();
+    if (slot.kind() == Kind.ENV || slot.kind() == Kind.ANNOTATION) {
+      return new Edit(slot, String.join(",", edits.stream().map(Edit::value).toList()), "");
+    }
+    String permissions = "";
+    for (Edit edit : edits) {
+      checkArgument(
+          edit.equals(first) || (slot.kind() == Kind.NODE && edit.value().equals(first.value())),
+          "two devices claim the container path %s: one for %s (%s), one for %s (%s)",
+          slot.name(),
+          first.value(),
+          first.mode(),
+          edit.value(),
+          edit.mode());
+      permissions += edit.mode();
+    }
+    return new Edit(slot, first.value(), inOrder(permissions));
+  }
+
+  /** Adds the host's device node at the same path in the container, to read and write. */
+  public Allocation withNode(Path path) {
+    return withNode(path, path, "rw");
+  }
+
+  /**
+   * Adds a device node.
+   *
+   * @param permissions one or more of {@code r} (read), {@code w} (write) and {@code m} (mknod)
+   */
+  public Allocation withNode(Path hostPath, Path containerPath, String permissions) {
+    String ordered = inOrder(permissions);
+    checkArgument(
+        !ordered.isEmpty() && ordered.length() == permissions.length(),
+        "permissions \"%s\" of %s must be one or more of r, w and m, as in \"rw\"",
+        permissions,
+        hostPath);
+    return withPath(Kind.NODE, hostPath, containerPath, ordered);
+  }
+
+  /** Mounts a file or directory of the host, read-only. */
+  public Allocation withMount(Path hostPath, Path containerPath) {
+    return withPath(Kind.MOUNT, hostPath, containerPath, READ_ONLY);
+  }
+
+  /** Mounts a file or directory of the host, and lets the container change it. */
+  public Allocation withWritableMount(Path hostPath, Path containerPath) {
+    return withPath(Kind.MOUNT, hostPath, containerPath, "writable");
+  }
+
+  /** Sets an environment variable. */
+  public Allocation withEnv(String name, String value) {
+    checkArgument(
+        !name.isEmpty() && name.indexOf('=') < 0 && name.indexOf(0) < 0,
+        "variable name \"%s\" must not be empty or contain = or NUL",
+        name);
+    checkArgument(value.indexOf(0) < 0, "the value of variable %s must not contain NUL", name);
+    return with(Kind.ENV, name, value, "");
+  }
+
+  /** Passes an annotation to the container runtime. It does not appear on the pod. */
+  public Allocation withAnnotation(String key, String value) {
+    checkArgument(!key.isBlank(), "the key of annotation value \"%s\" must not be blank", value);
+    return with(Kind.ANNOTATION, key, value, "");
+  }
+
+  /**
+   * Asks the container runtime for a CDI device.
+   *
+   * @param qualifiedName {@code <vendor>/<class>=<name>}, as in {@code example.com/gpu=card0}
+   */
+  public Allocation withCdiDevice(String qualifiedName) {
+    return with(Kind.CDI, CdiNames.checkQualified(qualifiedName), "", "");
+  }
+
+  private Allocation withPath(Kind kind, Path hostPath, Path containerPath, String mode) {
+    checkArgument(hostPath.isAbsolute(), "host path \"%s\" must be absolute", hostPath);
+    checkArgument(
+        containerPath.isAbsolute(), "container path \"%s\" must be absolute", containerPath);
+    return with(kind, containerPath.normalize().toString(), hostPath.toString(), mode);
+  }
+
+  private Allocation with(Kind kind, String name, String value, String mode) {
+    Slot slot = new Slot(kind, name);
+    List<Edit> copy = new ArrayList<>(edits.size() + 1);
+    for (Edit edit : edits) {
+      if (!edit.slot().equals(slot)) {
+        copy.add(edit);
+      }
+    }
+    copy.add(new Edit(slot, requireNonNull(value, "value"), mode));
+    return new Allocation(copy);
+  }
+
+  private static String inOrder(String permissions) {
+    return (permissions.contains("r") ? "r" : "")
+        + (permissions.contains("w") ? "w" : "")
+        + (permissions.contains("m") ? "m" : "");
+  }
+
+  /** The serialized {@code ContainerAllocateResponse}. */
+  ByteString toResponse() {
+    ByteString response = encoded;
+    if (response == null) {
+      response = ByteString.EMPTY;
+      for (Edit edit : edits) {
+        response = response.concat(encode(edit));
+      }
+      encoded = response;
+    }
+    return response;
+  }
+
+  private static ByteString encode(Edit edit) {
+    String name = edit.slot().name();
+    return switch (edit.slot().kind()) {
+      case NODE ->
+          Wire.field(
+              ContainerAllocateResponse.DEVICES_FIELD_NUMBER,
+              DeviceSpec.newBuilder()
+                  .setContainerPath(name)
+                  .setHostPath(edit.value())
+                  .setPermissions(edit.mode())
+                  .build()
+                  .toByteString());
+      case MOUNT ->
+          Wire.field(
+              ContainerAllocateResponse.MOUNTS_FIELD_NUMBER,
+              Mount.newBuilder()
+                  .setContainerPath(name)
+                  .setHostPath(edit.value())
+                  .setReadOnly(edit.mode().equals(READ_ONLY))
+                  .build()
+                  .toByteString());
+      case ENV -> Wire.mapEntry(ContainerAllocateResponse.ENVS_FIELD_NUMBER, name, edit.value());
+      case ANNOTATION ->
+          Wire.mapEntry(ContainerAllocateResponse.ANNOTATIONS_FIELD_NUMBER, name, edit.value());
+      case CDI ->
+          Wire.field(
+              ContainerAllocateResponse.CDI_DEVICES_FIELD_NUMBER,
+              CDIDevice.newBuilder().setName(name).build().toByteString());
+    };
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Allocation that && edits.equals(that.edits);
+  }
+
+  @Override
+  public int hashCode() {
+    return edits.hashCode();
+  }
+
+  /** Names what is set and leaves out the values, which may be secrets. */
+  @Override
+  public String toString() {
+    return edits.stream()
+        .map(edit -> edit.slot().kind() + " " + edit.slot().name())
+        .toList()
+        .toString();
+  }
+}

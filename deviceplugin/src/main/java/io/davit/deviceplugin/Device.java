@@ -1,0 +1,167 @@
+package io.davit.deviceplugin;
+
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
+
+import java.nio.file.Path;
+import java.util.AbstractList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One unit of a resource, and what a container gets with it. Immutable: each {@code with} method
+ * returns a copy.
+ *
+ * <pre>{@code
+ * Device.of("card0").withNumaNodes(1).withNode(Path.of("/dev/dri/card0")).withEnv("CARDS", "0")
+ * }</pre>
+ */
+public final class Device {
+  private final String id;
+  private final Health health;
+  private final List<Integer> numaNodes;
+  private final Allocation allocation;
+
+  private Device(String id, Health health, List<Integer> numaNodes, Allocation allocation) {
+    this.id = requireNonNull(id, "id");
+    this.health = requireNonNull(health, "health");
+    this.numaNodes = numaNodes;
+    this.allocation = requireNonNull(allocation, "allocation");
+  }
+
+  /** A healthy device; see {@link #of(String, Health)}. */
+  public static Device of(String id) {
+    return of(id, Health.HEALTHY);
+  }
+
+  /**
+   * A device that adds nothing to a container yet.
+   *
+   * @param id 1 to 63 characters, unique in the resource. The kubelet remembers it across restarts
+   *     and reboots, so the same hardware must always get the same ID.
+   */
+  public static Device of(String id, Health health) {
+    return new Device(id, health, List.of(), Allocation.empty());
+  }
+
+  /** The name by which the kubelet knows this device. */
+  public String id() {
+    return id;
+  }
+
+  /** Whether this device can be allocated. */
+  public Health health() {
+    return health;
+  }
+
+  /** The NUMA nodes this device is close to, ascending; empty if it has no affinity. */
+  public List<Integer> numaNodes() {
+    return numaNodes;
+  }
+
+  /** What a container gets with this device. */
+  public Allocation allocation() {
+    return allocation;
+  }
+
+  /** Replaces the health. */
+  public Device withHealth(Health health) {
+    return health == this.health ? this : new Device(id, health, numaNodes, allocation);
+  }
+
+  /** Replaces the NUMA nodes. The -1 that sysfs shows for "no affinity" is left out. */
+  public Device withNumaNodes(int... nodes) {
+    for (int node : nodes) {
+      checkArgument(node >= -1, "NUMA node %s of device \"%s\" must be 0 or more", node, id);
+    }
+    List<Integer> known =
+        Arrays.stream(nodes).filter(n -> n >= 0).sorted().distinct().boxed().toList();
+    return new Device(id, health, known, allocation);
+  }
+
+  /** Replaces all that a container gets with this device. Devices may share one allocation. */
+  public Device withAllocation(Allocation allocation) {
+    return new Device(id, health, numaNodes, allocation);
+  }
+
+  /** See {@link Allocation#withNode(Path)}. */
+  public Device withNode(Path path) {
+    return withAllocation(allocation.withNode(path));
+  }
+
+  /** See {@link Allocation#withNode(Path, Path, String)}. */
+  public Device withNode(Path hostPath, Path containerPath, String permissions) {
+    return withAllocation(allocation.withNode(hostPath, containerPath, permissions));
+  }
+
+  /** See {@link Allocation#withMount}. */
+  public Device withMount(Path hostPath, Path containerPath) {
+    return withAllocation(allocation.withMount(hostPath, containerPath));
+  }
+
+  /** See {@link Allocation#withWritableMount}. */
+  public Device withWritableMount(Path hostPath, Path containerPath) {
+    return withAllocation(allocation.withWritableMount(hostPath, containerPath));
+  }
+
+  /** See {@link Allocation#withEnv}. */
+  public Device withEnv(String name, String value) {
+    return withAllocation(allocation.withEnv(name, value));
+  }
+
+  /** See {@link Allocation#withAnnotation}. */
+  public Device withAnnotation(String key, String value) {
+    return withAllocation(allocation.withAnnotation(key, value));
+  }
+
+  /** See {@link Allocation#withCdiDevice}. */
+  public Device withCdiDevice(String qualifiedName) {
+    return withAllocation(allocation.withCdiDevice(qualifiedName));
+  }
+
+  /** Copies named {@code <id>-0}, {@code <id>-1} and so on, for that many containers at a time. */
+  public List<Device> shares(int count) {
+    checkArgument(
+        count >= 0, "the number of shares of \"%s\" is %s; it must be 0 or more", id, count);
+    List<Device> shares =
+        new AbstractList<>() {
+          @Override
+          public Device get(int index) {
+            return new Device(
+                id + "-" + Objects.checkIndex(index, count), health, numaNodes, allocation);
+          }
+
+          @Override
+          public int size() {
+            return count;
+          }
+        };
+    // A wild count is later refused by its size alone, so it need never take up memory.
+    return count <= DeviceList.MAX_DEVICES ? List.copyOf(shares) : shares;
+  }
+
+  /** Whether a device list would describe both alike; it says nothing of allocations. */
+  boolean isListedLike(Device other) {
+    return health == other.health && id.equals(other.id) && numaNodes.equals(other.numaNodes);
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return this == other
+        || (other instanceof Device that
+            && isListedLike(that)
+            && allocation.equals(that.allocation));
+  }
+
+  @Override
+  public int hashCode() {
+    return 31 * id.hashCode() + health.hashCode();
+  }
+
+  @Override
+  public String toString() {
+    return id + " (" + health + ")";
+  }
+}

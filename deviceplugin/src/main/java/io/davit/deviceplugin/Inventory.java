@@ -1,0 +1,164 @@
+package io.davit.deviceplugin;
+
+import static java.util.Objects.requireNonNull;
+
+import io.davit.core.ComponentHealth;
+import io.davit.core.internal.Cancellable;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Errors;
+import io.davit.core.internal.Guard;
+import io.davit.core.internal.LatestValue;
+import io.davit.core.internal.Outage;
+import io.davit.skeleton.internal.Poller;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Keeps what the kubelet is told equal to what one plugin offers. It changes on the loop alone. */
+final class Inventory {
+  private static final Logger log = LoggerFactory.getLogger(Inventory.class);
+  private static final String GAUGE = "device_plugin_devices";
+
+  /** A new list, or the old one with the reason why the new one was refused. */
+  private record Reading(DeviceList list, @Nullable String refusal) {}
+
+  private final Env env;
+  private final DevicePlugin plugin;
+  private final String resourceName;
+  private final Guard probing;
+  private final Duration staleTimeout;
+  private final Poller<Reading> poller;
+  private final LatestValue<byte[]> messages = new LatestValue<>();
+  private final Outage refusal;
+  private volatile DeviceList current = DeviceList.EMPTY;
+  private CompletableFuture<Boolean> firstList = new CompletableFuture<>();
+  private @Nullable Cancellable staleTimer;
+  private boolean stale;
+
+  Inventory(
+      Env env,
+      DevicePlugin plugin,
+      String resourceName,
+      Guard probing,
+      Duration pollInterval,
+      Duration staleTimeout) {
+    this.env = env;
+    this.plugin = plugin;
+    this.resourceName = resourceName;
+    this.probing = probing;
+    this.staleTimeout = staleTimeout;
+    poller = new Poller<>(env, probing, pollInterval, this::read, this::accept);
+    refusal = new Outage(log, "the device list of " + resourceName);
+  }
+
+  /** Starts polling. The future completes with the first good list. */
+  CompletableFuture<?> open() {
+    firstList = new CompletableFuture<>();
+    poller.start();
+    return firstList;
+  }
+
+  void close() {
+    poller.stop();
+    endStaleness();
+    messages.clear();
+    for (Health health : Health.values()) {
+      env.metrics().remove(GAUGE, tags(health));
+    }
+  }
+
+  /** Any thread. */
+  void changed() {
+    poller.changed();
+  }
+
+  /** Any thread. */
+  DeviceList current() {
+    return current;
+  }
+
+  LatestValue<byte[]> messages() {
+    return messages;
+  }
+
+  private Reading read() throws Exception {
+    List<Device> devices = requireNonNull(plugin.devices(), "it returned null");
+    try {
+      return new Reading(current.update(devices), null);
+    } catch (IllegalArgumentException e) {
+      return new Reading(current, Errors.describe(e));
+    }
+  }
+
+  private void accept(Reading reading, @Nullable Throwable error) {
+    if (error != null) {
+      if (staleTimer == null && firstList.isDone()) {
+        staleTimer = env.schedule(staleTimeout, this::goStale);
+      }
+    } else if (reading.refusal() != null) {
+      env.metrics().count("device_plugin_list_refused", "resource", resourceName);
+      String outcome = firstList.isDone() ? "the last good list stays" : "nothing is offered yet";
+      refusal.fail(
+          "cannot offer the devices of "
+              + resourceName
+              + ": "
+              + reading.refusal()
+              + "; "
+              + outcome);
+    } else {
+      refusal.end();
+      endStaleness();
+      publish(reading.list());
+      firstList.complete(true);
+    }
+  }
+
+  private void goStale() {
+    stale = true;
+    log.warn(
+        "reporting every device of {} as unhealthy until they can be read again", resourceName);
+    publish(current.allUnhealthy());
+  }
+
+  private void endStaleness() {
+    stale = false;
+    if (staleTimer != null) {
+      staleTimer.cancel();
+      staleTimer = null;
+    }
+  }
+
+  private void publish(DeviceList list) {
+    current = list;
+    // The kubelet rewrites its checkpoint for every message.
+    if (!Arrays.equals(list.message(), messages.get().orElse(null))) {
+      messages.set(list.message());
+      for (Health health : Health.values()) {
+        env.metrics().gauge(GAUGE, list.count(health), tags(health));
+      }
+    }
+  }
+
+  private String[] tags(Health health) {
+    return new String[] {
+      "resource", resourceName, "health", health.name().toLowerCase(Locale.ROOT)
+    };
+  }
+
+  ComponentHealth health() {
+    return refusal
+        .problem()
+        .map(ComponentHealth::degraded)
+        .orElse(ComponentHealth.OK)
+        .and(probing.lastFailure().map(ComponentHealth::degraded).orElse(ComponentHealth.OK))
+        .and(
+            stale
+                ? ComponentHealth.notReady("every device is reported as unhealthy")
+                : ComponentHealth.OK);
+  }
+}

@@ -1,0 +1,233 @@
+package io.davit.deviceplugin;
+
+import io.davit.core.Checkpoint;
+import io.davit.core.ComponentHealth;
+import io.davit.core.internal.Cancellable;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Guard;
+import io.davit.core.internal.Sockets;
+import io.davit.proto.podresources.PodResources;
+import io.davit.skeleton.internal.PodResourcesConnection;
+import io.davit.skeleton.internal.Poller;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Calls {@link DevicePlugin#released}. The checkpoint is the only record of who holds what, so
+ * restarted and overlapping instances agree. A holding ends on one of three proofs: the kubelet
+ * that listed it no longer does; a later kubelet that knows its pods does not list it; or the
+ * kubelet allocates one of its devices again.
+ */
+final class ReleaseTracker {
+  /** Above what the connection may take by itself, so that its error is the one reported. */
+  static final Duration LISTING_TIMEOUT = Duration.ofSeconds(30);
+
+  /** How long a kubelet gets to admit its pods, which it does one by one. */
+  private static final Duration SETTLE = Duration.ofSeconds(30);
+
+  private static final Duration SOON = Duration.ofMillis(200);
+
+  private record Survey(PodListing listing, List<Holding> missing) {}
+
+  private final Env env;
+  private final DevicePlugin plugin;
+  private final String resourceName;
+  private final String checkpoint;
+  private final PodResourcesConnection connection;
+  private final Guard listing;
+  private final Guard releasing;
+  private final Poller<Optional<Survey>> poller;
+
+  // Confined to the loop.
+  private final Set<Long> underWay = new HashSet<>();
+  private @Nullable Cancellable soon;
+  private boolean open;
+  private String kubelet = "";
+  private long kubeletSince;
+  private @Nullable Long contactSince;
+
+  ReleaseTracker(
+      Env env,
+      DevicePlugin plugin,
+      PodResourcesConnection connection,
+      Guard listing,
+      Guard releasing,
+      Duration interval) {
+    this.env = env;
+    this.plugin = plugin;
+    this.resourceName = plugin.resourceName();
+    this.checkpoint = "device-holders/" + resourceName;
+    this.connection = connection;
+    this.listing = listing;
+    this.releasing = releasing;
+    poller = new Poller<>(env, listing, interval, this::survey, this::accept);
+  }
+
+  /** Fails if the checkpoint cannot be read, since then no allocation could be answered. */
+  CompletableFuture<?> open() {
+    open = true;
+    poller.start();
+    return env.blocking(this::read);
+  }
+
+  void close() {
+    open = false;
+    poller.stop();
+    if (soon != null) {
+      soon.cancel();
+      soon = null;
+    }
+  }
+
+  /** Lists ahead of the next poll, which a short-lived pod might not last until. Any thread. */
+  void lookSoon() {
+    env.loop()
+        .execute(
+            () -> {
+              if (open && soon == null) {
+                soon =
+                    env.schedule(
+                        SOON,
+                        () -> {
+                          soon = null;
+                          poller.changed();
+                        });
+              }
+            });
+  }
+
+  /** Releases the devices from their last holders, on the calling thread. */
+  void beforeAllocating(List<Device> devices) throws Exception {
+    Set<String> ids = devices.stream().map(Device::id).collect(Collectors.toSet());
+    for (Holding holding : read()) {
+      if (holding.deviceIds().stream().anyMatch(ids::contains)) {
+        release(holding);
+      }
+    }
+  }
+
+  ComponentHealth health() {
+    return new ComponentHealth(
+        true,
+        true,
+        Stream.of(listing, releasing).flatMap(guard -> guard.lastFailure().stream()).toList());
+  }
+
+  /** Empty if a restart or a release came in between, so that the answer may be out of date. */
+  private Optional<Survey> survey() throws IOException {
+    List<Holding> before = read();
+    Optional<Sockets.Identity> asked = connection.kubelet();
+    List<PodResources> pods = connection.list();
+    if (asked.isEmpty() || !asked.equals(connection.kubelet())) {
+      return Optional.empty();
+    }
+    PodListing answer =
+        new PodListing(asked.get().inode() + "@" + asked.get().boundAt(), pods, resourceName);
+    List<Holding> merged = answer.mergeInto(before);
+    if (!merged.equals(before) && !replace(before, merged)) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        new Survey(answer, merged.stream().filter(holding -> !answer.shows(holding)).toList()));
+  }
+
+  private void accept(Optional<Survey> result, @Nullable Throwable error) {
+    if (error != null) {
+      return;
+    }
+    if (result.isEmpty()) {
+      lookSoon();
+      return;
+    }
+    PodListing answer = result.get().listing();
+    long now = env.nanoTime();
+    if (!answer.kubelet().equals(kubelet)) {
+      kubelet = answer.kubelet();
+      kubeletSince = now;
+      contactSince = null;
+    }
+    if (contactSince == null && answer.provesApiServerContact()) {
+      contactSince = now;
+    }
+    boolean knowsItsPods = contactSince != null && now - contactSince >= SETTLE.toNanos();
+    for (Holding holding : result.get().missing()) {
+      if (knowsItsPods || holding.kubelet().equals(kubelet)) {
+        releaseInBackground(holding);
+      } else if (now - kubeletSince < SETTLE.toNanos()) {
+        lookSoon();
+      }
+    }
+  }
+
+  private void releaseInBackground(Holding holding) {
+    if (underWay.add(holding.token())) {
+      // After a failure the holding is still in the checkpoint, and the next poll finds it.
+      env.then(
+          releasing.run(() -> release(holding)),
+          (unused, error) -> underWay.remove(holding.token()));
+    }
+  }
+
+  /** Locks the one holding, so that a slow callback holds up only allocations of its devices. */
+  private void release(Holding holding) throws Exception {
+    env.checkpoints()
+        .locked(
+            checkpoint + "/" + holding.token(),
+            () -> {
+              if (read().stream().noneMatch(held -> held.token() == holding.token())) {
+                return false;
+              }
+              plugin.released(holding.holder(), holding.deviceIds());
+              env.metrics()
+                  .add(
+                      "device_plugin_released",
+                      holding.deviceIds().size(),
+                      "resource",
+                      resourceName);
+              forget(holding);
+              return true;
+            });
+  }
+
+  private void forget(Holding holding) throws IOException {
+    env.checkpoints()
+        .update(
+            checkpoint,
+            Holding.VERSION,
+            saved -> {
+              List<Holding> rest = new ArrayList<>(decode(saved));
+              rest.removeIf(held -> held.token() == holding.token());
+              return Optional.of(Holding.encode(rest));
+            });
+  }
+
+  private boolean replace(List<Holding> expected, List<Holding> next) throws IOException {
+    return env.checkpoints()
+        .locked(
+            checkpoint,
+            () -> {
+              boolean unchanged = read().equals(expected);
+              if (unchanged) {
+                env.checkpoints().write(checkpoint, Holding.VERSION, Holding.encode(next));
+              }
+              return unchanged;
+            });
+  }
+
+  private List<Holding> read() throws IOException {
+    return decode(env.checkpoints().read(checkpoint, Holding.VERSION));
+  }
+
+  private static List<Holding> decode(Optional<Checkpoint> saved) throws IOException {
+    return saved.isEmpty() ? List.of() : Holding.decode(saved.get().payload());
+  }
+}

@@ -1,0 +1,58 @@
+package io.davit.deviceplugin;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.UnknownFieldSet;
+import io.davit.proto.deviceplugin.AllocateRequest;
+import io.davit.proto.deviceplugin.DevicePluginGrpc;
+import io.davit.proto.deviceplugin.Empty;
+import io.grpc.MethodDescriptor;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+
+/**
+ * The two methods whose responses are assembled as bytes. A list is then encoded once for all
+ * streams, and an allocation avoids generated map fields, which load all of protobuf's descriptors.
+ */
+final class Wire {
+  static final MethodDescriptor<Empty, byte[]> LIST_AND_WATCH =
+      raw(DevicePluginGrpc.getListAndWatchMethod());
+  static final MethodDescriptor<AllocateRequest, byte[]> ALLOCATE =
+      raw(DevicePluginGrpc.getAllocateMethod());
+
+  private Wire() {}
+
+  /** A string or an embedded message, with its tag. Fields one after another are a message. */
+  static ByteString field(int number, ByteString value) {
+    var field = UnknownFieldSet.Field.newBuilder().addLengthDelimited(value).build();
+    return field.toByteString(number);
+  }
+
+  /** One entry of a map from strings to strings. */
+  static ByteString mapEntry(int number, String key, String value) {
+    return field(
+        number,
+        field(1, ByteString.copyFromUtf8(key)).concat(field(2, ByteString.copyFromUtf8(value))));
+  }
+
+  private static <Q> MethodDescriptor<Q, byte[]> raw(MethodDescriptor<Q, ?> method) {
+    return method.toBuilder(method.getRequestMarshaller(), new Bytes()).build();
+  }
+
+  private static final class Bytes implements MethodDescriptor.Marshaller<byte[]> {
+    @Override
+    public InputStream stream(byte[] message) {
+      return new ByteArrayInputStream(message);
+    }
+
+    @Override
+    public byte[] parse(InputStream stream) {
+      try {
+        return stream.readAllBytes();
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+  }
+}

@@ -1,0 +1,225 @@
+package io.davit.deviceplugin;
+
+import static io.davit.deviceplugin.TestPlugin.RESOURCE;
+import static io.davit.deviceplugin.TestPlugin.advanceUntil;
+import static io.davit.deviceplugin.TestPlugin.managerFor;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.davit.proto.podresources.ContainerDevices;
+import io.davit.proto.podresources.ContainerResources;
+import io.davit.proto.podresources.PodResources;
+import io.davit.skeleton.DeviceHolder;
+import io.davit.testkit.DavitExtension;
+import io.davit.testkit.FakeClock;
+import io.davit.testkit.FakeKubelet;
+import io.davit.testkit.KubeletFault;
+import io.davit.testkit.Sandbox;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+@ExtendWith(DavitExtension.class)
+class ReleaseTest {
+  private static final Duration POLL = Duration.ofSeconds(1);
+
+  private final List<String> events = new CopyOnWriteArrayList<>();
+  private final AtomicBoolean failing = new AtomicBoolean();
+  private Sandbox sandbox;
+  private FakeKubelet kubelet;
+  private FakeClock clock;
+  private DevicePluginManager manager;
+
+  private final class Releasing extends TestPlugin {
+    Releasing() {
+      super(3);
+    }
+
+    @Override
+    public void released(DeviceHolder holder, List<String> deviceIds) throws IOException {
+      if (failing.get()) {
+        throw new IOException("cannot wipe");
+      }
+      events.add(holder + " " + deviceIds);
+    }
+  }
+
+  @BeforeEach
+  void setUp(Sandbox sandbox) {
+    this.sandbox = sandbox;
+    kubelet = sandbox.kubelet();
+    clock = sandbox.clock();
+    startPlugin();
+  }
+
+  private void startPlugin() {
+    manager =
+        sandbox.start(
+            managerFor(kubelet).scheduler(clock).pollInterval(POLL).add(new Releasing()).build());
+    awaitRegistration();
+  }
+
+  private void awaitRegistration() {
+    advanceUntil(clock, Duration.ofMillis(5), () -> kubelet.resource(RESOURCE).allocatable() == 3);
+  }
+
+  /** Listings run one after another, so the second of these has been acted on. */
+  private void awaitListings() {
+    int before = kubelet.podResourcesCalls().size();
+    advanceUntil(
+        clock, Duration.ofMillis(200), () -> kubelet.podResourcesCalls().size() >= before + 4);
+  }
+
+  private void run(String pod, int count) {
+    kubelet.admit(pod, RESOURCE, count);
+    awaitListings();
+  }
+
+  private void awaitEvents(String... expected) {
+    advanceUntil(clock, POLL, () -> events.size() >= expected.length);
+    assertThat(events).containsExactly(expected);
+  }
+
+  @Test
+  void deletingAPodReleasesItsDevicesOnce() {
+    run("a", 2);
+    run("b", 1);
+    kubelet.deletePod("a");
+    awaitEvents("default/a/main [w0, w1]");
+    awaitListings();
+    assertThat(events).hasSize(1);
+  }
+
+  @Test
+  void theReleaseComesBeforeTheNextAllocationOfTheDevice() {
+    run("a", 1);
+    kubelet.deletePod("a");
+    kubelet.admit("a", RESOURCE, 1);
+    assertThat(events).containsExactly("default/a/main [w0]");
+    awaitListings();
+    assertThat(events).hasSize(1);
+  }
+
+  @Test
+  void aFailingCallbackIsRepeatedAndKeepsItsDevicesFromNewPods() {
+    run("a", 1);
+    failing.set(true);
+    kubelet.deletePod("a");
+    advanceUntil(clock, POLL, () -> manager.health().problems().toString().contains("cannot wipe"));
+    assertThatThrownBy(() -> kubelet.admit("b", RESOURCE, 1)).hasMessageContaining("cannot wipe");
+    failing.set(false);
+    awaitEvents("default/a/main [w0]");
+  }
+
+  @Test
+  void aPodDeletedWhileThePluginWasDownIsReleased() {
+    run("a", 1);
+    manager.close();
+    kubelet.awaitResource(RESOURCE, r -> r.allocatable() == 0);
+    kubelet.deletePod("a");
+    startPlugin();
+    awaitEvents("default/a/main [w0]");
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"FAIL_POD_RESOURCES", "THROTTLE_POD_RESOURCES"})
+  void aFailedListingIsNoRelease(KubeletFault fault) {
+    run("a", 1);
+    kubelet.inject(fault);
+    awaitListings();
+    kubelet.clear(fault);
+    awaitListings();
+    assertThat(events).isEmpty();
+  }
+
+  @Test
+  void anAllocationThatIsNotListedIsNoRelease() {
+    kubelet.admitInitContainer("a", RESOURCE, 1);
+    awaitListings();
+    run("a", 1);
+    assertThat(events).isEmpty();
+  }
+
+  @Test
+  void aRestartedKubeletThatListsNoPodsReleasesNothingHoweverLongItTakes() {
+    run("a", 1);
+    kubelet.stop();
+    kubelet.inject(KubeletFault.LIST_NO_PODS);
+    kubelet.start();
+    awaitListings();
+    clock.advance(Duration.ofHours(1));
+    awaitListings();
+    assertThat(events).isEmpty();
+
+    kubelet.clear(KubeletFault.LIST_NO_PODS);
+    awaitListings();
+    kubelet.deletePod("a");
+    awaitEvents("default/a/main [w0]");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"proxy-x7k2p, true", "apiserver-node1, false"})
+  void aPodLostInARestartIsReleasedOnceTheKubeletListsMoreThanStaticPods(
+      String other, boolean released) {
+    kubelet.admit("a", RESOURCE, 1);
+    kubelet.admit("etcd-node1", RESOURCE, 1);
+    run(other, 1);
+    manager.close();
+    kubelet.restart();
+    kubelet.deletePod("a");
+    startPlugin();
+    awaitListings();
+    clock.advance(Duration.ofSeconds(30));
+    awaitListings();
+    if (released) {
+      awaitEvents("default/a/main [w0]");
+    } else {
+      assertThat(events).isEmpty();
+    }
+  }
+
+  @Test
+  void aDeviceInUseByAnotherPodIsNeverReleased() {
+    var container =
+        ContainerResources.newBuilder()
+            .setName("main")
+            .addDevices(ContainerDevices.newBuilder().setResourceName(RESOURCE).addDeviceIds("w0"));
+    PodListing listing =
+        new PodListing(
+            "k",
+            List.of(PodResources.newBuilder().setName("b").addContainers(container).build()),
+            RESOURCE);
+    Holding earlier = new Holding(1, new DeviceHolder("", "a", "main"), List.of("w0", "w1"), "k");
+    assertThat(listing.mergeInto(List.of(earlier)))
+        .map(held -> held.holder().pod() + held.deviceIds())
+        .containsExactly("a[w1]", "b[w0]");
+  }
+
+  @Test
+  void aDamagedRecordDecodesOrFailsCleanly() throws IOException {
+    List<Holding> holdings =
+        List.of(new Holding(7, new DeviceHolder("n", "p", "c"), List.of("a", "é"), "k"));
+    byte[] bytes = Holding.encode(holdings);
+    assertThat(Holding.decode(bytes)).isEqualTo(holdings);
+    Random random = new Random(3);
+    for (int i = 0; i < 2000; i++) {
+      byte[] damaged = Arrays.copyOf(bytes, 1 + random.nextInt(bytes.length));
+      damaged[random.nextInt(damaged.length)] = (byte) random.nextInt();
+      try {
+        assertThat(Holding.decode(damaged)).hasSize(1);
+      } catch (IOException e) {
+        assertThat(damaged).isNotEqualTo(bytes);
+      }
+    }
+  }
+}

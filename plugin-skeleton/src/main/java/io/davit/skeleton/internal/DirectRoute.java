@@ -1,0 +1,365 @@
+package io.davit.skeleton.internal;
+
+import io.davit.core.PluginStatus;
+import io.davit.core.internal.Backoff;
+import io.davit.core.internal.Cancellable;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Errors;
+import io.davit.core.internal.Outage;
+import io.davit.core.internal.Rpc;
+import io.davit.core.internal.Sockets;
+import io.davit.core.internal.UnixServer;
+import io.grpc.Channel;
+import io.grpc.ForwardingServerCallListener.SimpleForwardingServerCallListener;
+import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
+import io.grpc.ServerCall;
+import io.grpc.ServerCallHandler;
+import io.grpc.ServerInterceptor;
+import io.grpc.ServerInterceptors;
+import io.grpc.ServerServiceDefinition;
+import io.grpc.Status;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Registration by calling {@code Register} on the {@code kubelet.sock} of a directory. Such a host
+ * never dials a plugin again by itself, so the route registers whenever the host does not hold it.
+ * Each socket has a name of its own, so overlapping instances never touch each other's.
+ */
+public final class DirectRoute implements Route {
+  private static final Logger log = LoggerFactory.getLogger(DirectRoute.class);
+
+  /** Longer than the host's own 10 s for dialling back, so that its reason reaches us. */
+  private static final Duration REGISTER_TIMEOUT = Duration.ofSeconds(12);
+
+  private static final Duration STREAM_TIMEOUT = Duration.ofSeconds(3);
+  private static final Duration STABLE = Duration.ofSeconds(10);
+
+  /** One protocol's {@code Register} call. */
+  public interface Registrar {
+    /** The endpoint is a bare file name, so it is right wherever the directory is mounted. */
+    CompletableFuture<?> register(Channel host, String endpoint, Duration timeout);
+  }
+
+  private final Env env;
+  private final PluginService service;
+  private final Path hostSocket;
+  private final Registrar registrar;
+  private final @Nullable Runnable endStreams;
+  private final SocketKeeper keeper;
+  private final SiblingWatch siblings;
+  private final Outage outage;
+  // It starts low because kubelet.sock appears a moment before the kubelet listens on it.
+  private final Backoff backoff = new Backoff(Duration.ofMillis(5), Duration.ofSeconds(2));
+  private Optional<Sockets.Identity> host = Optional.empty();
+  private volatile @Nullable Attempt attempt;
+  private boolean closed;
+
+  /**
+   * A route to the kubelet's device manager, which holds a plugin for as long as the stream that it
+   * opens after {@code Register} lasts.
+   *
+   * @param endStreams ends the service's open streams
+   */
+  public static DirectRoute toDeviceManager(
+      Env env, PluginService service, Path dir, Registrar registrar, Runnable endStreams) {
+    return new DirectRoute(env, service, dir, registrar, endStreams);
+  }
+
+  /**
+   * A route to a QRM host, which holds a plugin for as long as it stays connected, and drops it for
+   * a newer instance. While the directory has a {@code DEPRECATION} file, nothing is called.
+   */
+  public static DirectRoute toQrmHost(
+      Env env, PluginService service, Path dir, Registrar registrar) {
+    return new DirectRoute(env, service, dir, registrar, null);
+  }
+
+  private DirectRoute(
+      Env env,
+      PluginService service,
+      Path dir,
+      Registrar registrar,
+      @Nullable Runnable endStreams) {
+    this.env = env;
+    this.service = service;
+    this.hostSocket = dir.resolve("kubelet.sock");
+    this.registrar = registrar;
+    this.endStreams = endStreams;
+    outage = new Outage(log, "the registration of " + service.name() + " at " + hostSocket);
+    keeper = new SocketKeeper(env, dir, service.registeredName(), true, new Owner());
+    siblings = new SiblingWatch(env, keeper, this::review);
+  }
+
+  @Override
+  public void start(Runnable onCrash) {
+    keeper.start(onCrash);
+  }
+
+  @Override
+  public CompletableFuture<?> close() {
+    closed = true;
+    abandon();
+    return keeper.close();
+  }
+
+  @Override
+  public boolean broken() {
+    return keeper.problem().isPresent();
+  }
+
+  @Override
+  public PluginStatus status() {
+    Attempt current = attempt;
+    boolean registered = current != null && current.state == State.HELD;
+    Optional<Path> socket = keeper.server().map(UnixServer::socket);
+    List<String> problems =
+        registered ? List.of() : List.of(keeper.problem().orElseGet(this::whyNot));
+    return new PluginStatus(service.type(), service.registeredName(), socket, registered, problems);
+  }
+
+  private String whyNot() {
+    if (deprecated()) {
+      return "not registering at " + hostSocket + ", since a DEPRECATION file is beside it";
+    }
+    return outage.problem().filter(problem -> host.isPresent()).orElse("waiting for " + hostSocket);
+  }
+
+  private boolean deprecated() {
+    return endStreams == null && Files.exists(hostSocket.resolveSibling("DEPRECATION"));
+  }
+
+  /** Compares what should be with what is. Every event that may matter ends here. */
+  private void review() {
+    if (closed) {
+      return;
+    }
+    UnixServer server = keeper.server().orElse(null);
+    Optional<Sockets.Identity> present = Sockets.identify(hostSocket);
+    Attempt current = attempt;
+    if (present.isPresent() && !present.equals(host)) {
+      backoff.reset();
+      abandon();
+    } else if (current != null && current.server != server) {
+      abandon();
+    }
+    host = present;
+    current = attempt;
+    if (current != null) {
+      current.review();
+    } else if (server != null && host.isPresent() && !deprecated()) {
+      current = new Attempt(server);
+      attempt = current;
+      current.begin();
+    }
+  }
+
+  private void abandon() {
+    Attempt current = attempt;
+    attempt = null;
+    siblings.forget();
+    if (current != null) {
+      current.enter(State.OVER);
+      current.channel.shutdownNow();
+    }
+  }
+
+  private final class Owner implements SocketKeeper.Owner, ServerInterceptor {
+    @Override
+    public List<ServerServiceDefinition> services() {
+      abandon();
+      return service.services().stream()
+          .map(own -> ServerInterceptors.intercept(own, this))
+          .toList();
+    }
+
+    @Override
+    public CompletableFuture<?> selfCheck(ManagedChannel channel) {
+      return service.warmUp(channel);
+    }
+
+    @Override
+    public void changed() {
+      review();
+      if (attempt != null) {
+        siblings.look();
+      }
+    }
+
+    /** The first stream after {@code Register} is the host's. Later ones are tools that look. */
+    @Override
+    public <Q, R> ServerCall.Listener<Q> interceptCall(
+        ServerCall<Q, R> call, Metadata headers, ServerCallHandler<Q, R> next) {
+      ServerCall.Listener<Q> listener = next.startCall(call, headers);
+      Attempt current = attempt;
+      if (call.getMethodDescriptor().getType().serverSendsOneMessage()
+          || current == null
+          || current.streamSeen.getAndSet(true)) {
+        return listener;
+      }
+      env.loop().execute(current::confirm);
+      return new SimpleForwardingServerCallListener<>(listener) {
+        @Override
+        public void onCancel() {
+          env.loop().execute(current::dropped);
+          super.onCancel();
+        }
+
+        @Override
+        public void onComplete() {
+          env.loop().execute(current::dropped);
+          super.onComplete();
+        }
+      };
+    }
+  }
+
+  private enum State {
+    CALLING,
+    ACCEPTED,
+    HELD,
+    /** The next attempt waits for a timer. */
+    OVER
+  }
+
+  /** One {@code Register} call, and the time for which the host then holds the plugin. */
+  private final class Attempt {
+    final UnixServer server;
+    final ManagedChannel channel = env.transport().dial(hostSocket);
+    final AtomicBoolean streamSeen = new AtomicBoolean();
+    State state = State.CALLING;
+    Cancellable timer = Cancellable.NONE;
+    long heldSince;
+
+    Attempt(UnixServer server) {
+      this.server = server;
+    }
+
+    void begin() {
+      String endpoint = server.socket().toFile().getName();
+      expect(REGISTER_TIMEOUT, "no answer");
+      env.then(
+          registrar.register(channel, endpoint, REGISTER_TIMEOUT),
+          (unused, error) -> {
+            channel.shutdownNow();
+            if (state == State.CALLING) {
+              answered(error);
+            }
+          });
+      siblings.look();
+    }
+
+    private void answered(@Nullable Throwable error) {
+      if (error != null) {
+        boolean unreachable = Rpc.status(error).getCode() == Status.Code.UNAVAILABLE;
+        failed(Errors.describe(error), !unreachable);
+      } else if (endStreams == null) {
+        confirm();
+      } else {
+        enter(State.ACCEPTED);
+        expect(STREAM_TIMEOUT, "it accepted, but opened no stream");
+      }
+    }
+
+    private void expect(Duration timeout, String failure) {
+      timer =
+          env.schedule(
+              timeout, () -> failed(failure + " within " + Errors.describe(timeout), true));
+    }
+
+    /** The stream may arrive before the answer does. */
+    void confirm() {
+      if (state == State.CALLING || state == State.ACCEPTED) {
+        enter(State.HELD);
+        heldSince = env.nanoTime();
+        outage.end();
+        log.info("registered {} at {}", service.name(), hostSocket);
+        review();
+      }
+    }
+
+    void review() {
+      if (state != State.HELD) {
+        return;
+      }
+      if (endStreams == null && server.connections() == 0) {
+        dropped();
+      } else if (endStreams != null && siblings.takeDeparture()) {
+        // When an instance leaves, the v1.34 kubelet disconnects the one that registered last and
+        // marks every device unhealthy. If that was the leaver, our stream stays open but is no
+        // longer good for anything. If it was us, the stream ends before this timer does.
+        timer.cancel();
+        timer = env.schedule(Duration.ofMillis(100), endStreams);
+      }
+    }
+
+    void dropped() {
+      if (state != State.HELD) {
+        return;
+      }
+      enter(State.OVER);
+      log.info("{} lost its host at {}", service.name(), hostSocket);
+      if (env.nanoTime() - heldSince > STABLE.toNanos()) {
+        backoff.reset();
+      }
+      timer =
+          env.schedule(
+              backoff.next(), endStreams == null ? this::renewUnlessReplaced : this::retry);
+    }
+
+    /** Coming back while a newer instance runs would have the host drop that one in turn. */
+    private void renewUnlessReplaced() {
+      env.then(
+          keeper.siblings(),
+          (live, error) -> {
+            if (attempt != this) {
+              return;
+            }
+            if (error == null && live.stream().anyMatch(SocketKeeper.Sibling::newer)) {
+              timer = env.schedule(SiblingWatch.INTERVAL, this::renewUnlessReplaced);
+            } else {
+              keeper.renew();
+            }
+          });
+    }
+
+    /**
+     * A host that got the call may still act on it, or may refuse a socket that it believes to be
+     * connected. A new socket settles both.
+     */
+    private void failed(String reason, boolean renew) {
+      enter(State.OVER);
+      Duration delay = backoff.next();
+      env.metrics().count("plugin_register_failed", "plugin", service.name());
+      outage.fail(
+          "cannot register "
+              + service.name()
+              + " at "
+              + hostSocket
+              + ": "
+              + reason
+              + "; next try in "
+              + Errors.describe(delay));
+      timer = env.schedule(delay, renew ? keeper::renew : this::retry);
+    }
+
+    private void retry() {
+      abandon();
+      DirectRoute.this.review();
+    }
+
+    void enter(State next) {
+      state = next;
+      timer.cancel();
+    }
+  }
+}
