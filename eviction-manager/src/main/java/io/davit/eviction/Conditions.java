@@ -1,0 +1,47 @@
+package io.davit.eviction;
+
+import io.davit.core.internal.Env;
+import io.davit.proto.eviction.ConditionType;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The conditions that hold, each until a period after its last sighting. Loop only. */
+final class Conditions {
+  private static final Logger log = LoggerFactory.getLogger(Conditions.class);
+
+  private record Sighting(MetCondition condition, boolean dryRun, long nanos) {}
+
+  private final Env env;
+  private final Duration period;
+  private final Map<String, Sighting> sightings = new TreeMap<>();
+
+  Conditions(Env env, Duration period) {
+    this.env = env;
+    this.period = period;
+  }
+
+  void sight(String plugin, MetCondition condition, boolean dryRun) {
+    // A dry run's sighting is kept only so that it is logged once, and must not displace a real
+    // one.
+    String key = (dryRun ? "dry run: " : "") + condition.taintKey();
+    if (sightings.put(key, new Sighting(condition, dryRun, env.nanoTime())) == null) {
+      log.info("{} holds, says {}, with the effects {}", key, plugin, condition.effects());
+    }
+    if (dryRun) {
+      env.metrics().count("dryrun_condition_cnt", "name", plugin);
+    }
+  }
+
+  /** The conditions of one type that call for taints now, sorted by key. */
+  List<MetCondition> holding(ConditionType type) {
+    sightings.values().removeIf(seen -> env.nanoTime() - seen.nanos() > period.toNanos());
+    return sightings.values().stream()
+        .filter(seen -> !seen.dryRun() && seen.condition().type() == type)
+        .map(Sighting::condition)
+        .toList();
+  }
+}

@@ -1,0 +1,141 @@
+package io.davit.eviction;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.Empty;
+import com.google.protobuf.UnknownFieldSet;
+import io.davit.core.PodView;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Futures;
+import io.davit.core.internal.Rpc;
+import io.davit.kube.internal.ApiException;
+import io.davit.kube.internal.KubeApi;
+import io.davit.kube.internal.Resource;
+import io.grpc.ManagedChannel;
+import io.grpc.MethodDescriptor;
+import io.grpc.protobuf.ProtoUtils;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.ObjectNode;
+
+/** What a killer is given: the requests that end one pod. */
+final class KillAttempt implements Victim {
+  /** Only a backstop: the request has its own, shorter deadline. */
+  private static final Duration API_WAIT = Duration.ofSeconds(30);
+
+  /** How long the runtime may take beyond the grace period; the kubelet allows the same. */
+  private static final Duration RUNTIME_TIMEOUT = Duration.ofMinutes(2);
+
+  private final Env env;
+  private final KubeApi api;
+  private final Nomination nomination;
+  private volatile @Nullable Map<String, CompletableFuture<?>> stopping;
+  private @Nullable ManagedChannel runtime;
+  private boolean released;
+
+  KillAttempt(Env env, KubeApi api, Nomination nomination) {
+    this.env = env;
+    this.api = api;
+    this.nomination = nomination;
+  }
+
+  @Override
+  public PodView pod() {
+    return nomination.candidate().pod();
+  }
+
+  @Override
+  public String plugin() {
+    return nomination.plugin();
+  }
+
+  @Override
+  public String reason() {
+    return nomination.reason();
+  }
+
+  @Override
+  public Duration gracePeriod() {
+    return Duration.ofSeconds(nomination.graceSeconds());
+  }
+
+  @Override
+  public void evict() {
+    ObjectNode eviction = JsonNodeFactory.instance.objectNode();
+    eviction.put("apiVersion", "policy/v1").put("kind", "Eviction");
+    eviction.putObject("metadata").put("namespace", pod().namespace()).put("name", pod().name());
+    eviction.set("deleteOptions", deleteOptions());
+    await(api.post(Resource.PODS, pod().namespace(), pod().name(), "eviction", eviction));
+  }
+
+  @Override
+  public void delete() {
+    await(api.delete(Resource.PODS, pod().namespace(), pod().name(), deleteOptions()));
+  }
+
+  private ObjectNode deleteOptions() {
+    ObjectNode options = JsonNodeFactory.instance.objectNode();
+    options.put("gracePeriodSeconds", nomination.graceSeconds());
+    options.putObject("preconditions").put("uid", pod().uid());
+    return options;
+  }
+
+  private static void await(CompletableFuture<?> request) {
+    try {
+      Futures.await(request, API_WAIT);
+    } catch (ApiException e) {
+      if (!e.isNotFound()) {
+        throw e;
+      }
+    }
+  }
+
+  @Override
+  public synchronized void stopContainers(Path runtimeSocket) {
+    if (released || runtime != null) {
+      throw new IllegalStateException("call stopContainers once, before the killer returns");
+    }
+    ManagedChannel channel = env.transport().dial(runtimeSocket);
+    runtime = channel;
+    Map<String, CompletableFuture<?>> calls = new LinkedHashMap<>();
+    Candidates.running(pod())
+        .forEach(status -> calls.put(status.name(), stop(channel, status.containerId())));
+    stopping = calls;
+  }
+
+  /** CRI's StopContainer, whose two fields are not worth generating that protocol for. */
+  private CompletableFuture<?> stop(ManagedChannel channel, String containerId) {
+    var marshaller = ProtoUtils.marshaller(Empty.getDefaultInstance());
+    int seconds = (int) Math.min(nomination.graceSeconds(), Answer.MAX_GRACE_SECONDS);
+    String bareId = containerId.substring(containerId.lastIndexOf('/') + 1);
+    UnknownFieldSet fields =
+        UnknownFieldSet.newBuilder()
+            .mergeLengthDelimitedField(1, ByteString.copyFromUtf8(bareId))
+            .mergeVarintField(2, seconds)
+            .build();
+    return Rpc.call(
+        channel,
+        MethodDescriptor.newBuilder(marshaller, marshaller)
+            .setType(MethodDescriptor.MethodType.UNARY)
+            .setFullMethodName("runtime.v1.RuntimeService/StopContainer")
+            .build(),
+        Empty.newBuilder().setUnknownFields(fields).build(),
+        RUNTIME_TIMEOUT.plusSeconds(seconds));
+  }
+
+  /** The calls to the runtime by container name, if the killer chose that way. */
+  @Nullable Map<String, CompletableFuture<?>> stopping() {
+    return stopping;
+  }
+
+  synchronized void release() {
+    released = true;
+    if (runtime != null) {
+      runtime.shutdownNow();
+    }
+  }
+}

@@ -1,0 +1,114 @@
+package io.davit.eviction;
+
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Errors;
+import io.davit.core.internal.Outage;
+import io.davit.kube.internal.ApiException;
+import io.davit.kube.internal.KubeApi;
+import io.davit.kube.internal.Resource;
+import io.davit.kube.internal.Watch;
+import java.time.temporal.ChronoUnit;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Keeps the Node's taints under Katalyst's prefix equal to the conditions. Loop only. */
+final class NodeTaints implements AutoCloseable {
+  private static final Logger log = LoggerFactory.getLogger(NodeTaints.class);
+
+  private record Node(String resourceVersion, JsonNode taints) {}
+
+  private record Taint(String key, String effect, String value) {}
+
+  private final Env env;
+  private final KubeApi api;
+  private final String nodeName;
+  private final Watch<Node> watch;
+  private final Outage outage = new Outage(log, "tainting the node");
+  private boolean writing;
+
+  NodeTaints(Env env, KubeApi api, String nodeName) {
+    this.env = env;
+    this.api = api;
+    this.nodeName = nodeName;
+    this.watch =
+        api.watch(
+            Resource.NODES,
+            Watch.named(nodeName),
+            node ->
+                new Node(node.at("/metadata/resourceVersion").asString(), node.at("/spec/taints")),
+            () -> {});
+  }
+
+  /** Writes once if need be. What fails or conflicts is made good by the next round's call. */
+  void reconcile(List<MetCondition> conditions) {
+    if (writing || !watch.isFresh(nodeName)) {
+      return;
+    }
+    Node node = watch.items().get(nodeName);
+    if (node == null) {
+      outage.fail("there is no Node named " + nodeName + "; check nodeName");
+      return;
+    }
+    Set<Taint> missing = new LinkedHashSet<>();
+    for (MetCondition condition : conditions) {
+      condition.effects().forEach(e -> missing.add(new Taint(condition.taintKey(), e, "")));
+    }
+    ObjectNode patch = JsonNodeFactory.instance.objectNode();
+    // The patch replaces the whole list, so it must not pass over someone else's change.
+    patch.putObject("metadata").put("resourceVersion", node.resourceVersion());
+    ArrayNode taints = patch.putObject("spec").putArray("taints");
+    for (JsonNode json : node.taints()) {
+      Taint taint = new Taint(text(json, "key"), text(json, "effect"), text(json, "value"));
+      if (!taint.key().startsWith(MetCondition.KEY_PREFIX) || missing.remove(taint)) {
+        taints.add(json);
+      }
+    }
+    if (missing.isEmpty() && taints.size() == node.taints().size()) {
+      outage.end();
+      return;
+    }
+    for (Taint taint : missing) {
+      ObjectNode added = taints.addObject().put("key", taint.key()).put("effect", taint.effect());
+      if (taint.effect().equals("NoExecute")) {
+        added.put("timeAdded", env.now().truncatedTo(ChronoUnit.SECONDS).toString());
+      }
+    }
+    write(patch);
+  }
+
+  private static String text(JsonNode taint, String field) {
+    return taint.path(field).asString("");
+  }
+
+  private void write(ObjectNode patch) {
+    writing = true;
+    env.then(
+        api.patch(Resource.NODES, "", nodeName, patch),
+        (stored, error) -> {
+          writing = false;
+          if (error == null) {
+            outage.end();
+            log.info("the taints of {} are now {}", nodeName, patch.at("/spec/taints"));
+          } else if (!ApiException.of(error).isConflict()) {
+            outage.fail(Errors.describe(error) + "; trying again each round");
+          }
+        });
+  }
+
+  List<String> problems() {
+    return Stream.concat(watch.problems().stream(), outage.problem().stream()).toList();
+  }
+
+  @Override
+  public void close() {
+    watch.close();
+  }
+}

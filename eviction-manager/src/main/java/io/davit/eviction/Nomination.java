@@ -1,0 +1,45 @@
+package io.davit.eviction;
+
+import java.util.Comparator;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.stream.LongStream;
+
+/** One plugin's wish to evict one pod. */
+record Nomination(
+    Candidate candidate, String plugin, String reason, String scope, OptionalLong askedGrace) {
+  /** The scope of a pod that GetEvictPods forces. */
+  static final String FORCE = "force";
+
+  /** Any other scope comes before these. */
+  private static final List<String> SCOPES = List.of("cpu", "memory", FORCE);
+
+  static final Comparator<Nomination> LEAST_IMPORTANT_FIRST =
+      Comparator.comparing((Nomination one) -> !one.candidate.isReclaimed())
+          .thenComparingLong(one -> one.candidate.priority())
+          .thenComparingInt(one -> SCOPES.indexOf(one.scope))
+          .thenComparing(one -> one.candidate.pod().name())
+          .thenComparing(Nomination::uid);
+
+  String uid() {
+    return candidate.uid();
+  }
+
+  long graceSeconds() {
+    return askedGrace.orElse(candidate.graceSeconds());
+  }
+
+  Nomination about(Candidate newer) {
+    return new Nomination(newer, plugin, reason, scope, askedGrace);
+  }
+
+  /** Both reasons, and the longer of the grace periods that were given. */
+  Nomination joinedWith(Nomination later) {
+    return new Nomination(
+        candidate,
+        later.plugin,
+        reason + "; " + later.reason,
+        later.scope,
+        LongStream.concat(askedGrace.stream(), later.askedGrace.stream()).max());
+  }
+}
