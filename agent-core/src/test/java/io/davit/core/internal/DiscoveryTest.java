@@ -1,0 +1,165 @@
+package io.davit.core.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.davit.core.PluginStatus;
+import io.davit.proto.registration.PluginInfo;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.Test;
+
+class DiscoveryTest extends WithEnv implements EndpointRegistry.Handler<PluginConnection> {
+  private final List<String> events = new CopyOnWriteArrayList<>();
+  private EndpointRegistry<PluginConnection> registry;
+
+  @Override
+  public CompletableFuture<PluginConnection> open(PluginConnection connection) {
+    if (connection.name().equals("unwelcome")) {
+      throw new IllegalStateException("its token is wrong");
+    }
+    return CompletableFuture.completedFuture(connection);
+  }
+
+  @Override
+  public void activated(String name, PluginConnection connection) {
+    events.add("+" + dir.relativize(connection.socket().orElseThrow()));
+  }
+
+  @Override
+  public void deactivated(String name, PluginConnection connection) {
+    events.add("-" + dir.relativize(connection.socket().orElseThrow()));
+  }
+
+  @Override
+  public void expired(String name) {
+    events.add("expired " + name);
+  }
+
+  private void host(Duration grace) {
+    registry = new EndpointRegistry<>(env, PluginType.REPORTER, grace, this);
+    env.runOnLoop(registry::discover);
+    keep(() -> env.runOnLoop(registry::close));
+  }
+
+  private void awaitEvents(String... expected) {
+    eventually().untilAsserted(() -> assertThat(events).containsExactly(expected));
+  }
+
+  @Test
+  void findsAPluginAmongStaleHungHiddenAndOtherFiles() throws Exception {
+    leaveStaleSocket(dir.resolve("stale.sock"));
+    Files.writeString(dir.resolve("notes.txt"), "x");
+    serve("hung.sock", new RawPlugin());
+    serve(".hidden.sock", RawPlugin.named("hidden"));
+    keep(UnixServer.open(env, dir.resolve("kubelet.sock"), List.of()));
+    host(Duration.ofHours(1));
+    RawPlugin good = RawPlugin.named("good");
+    serve("a/b/good.sock", good);
+
+    awaitEvents("+a/b/good.sock");
+    eventually().until(() -> !good.verdicts.isEmpty());
+    assertThat(good.verdicts.get(0).getPluginRegistered()).isTrue();
+    assertThat(env.onLoop(env::unclaimedSockets))
+        .singleElement()
+        .satisfies(stale -> assertThat(stale.problems()).containsExactly("nobody listens on it"));
+  }
+
+  @Test
+  void tellsARefusedPluginWhy() throws Exception {
+    host(Duration.ofHours(1));
+    Map<PluginInfo, String> reasons =
+        Map.of(
+            RawPlugin.info("old").clearSupportedVersions().addSupportedVersions("v0").build(),
+                "it speaks \"v0\", and this agent speaks v1alpha1",
+            RawPlugin.info("csi").setType("CSIPlugin").build(),
+                "hosts no plugins of type \"CSIPlugin\"",
+            RawPlugin.info("far").setEndpoint(dir + "/../x.sock").build(), "is outside " + dir,
+            RawPlugin.info("two\nlines").build(), "\"two\\x0alines\" must be",
+            RawPlugin.info("unwelcome").build(), "its token is wrong");
+    int n = 0;
+    for (var reason : reasons.entrySet()) {
+      RawPlugin plugin = RawPlugin.of(reason.getKey());
+      serve(n++ + ".sock", plugin);
+      eventually().until(() -> !plugin.verdicts.isEmpty());
+      assertThat(plugin.verdicts.get(0).getError()).contains(reason.getValue());
+    }
+    assertThat(events).isEmpty();
+    assertThat(env.onLoop(registry::plugins)).hasSize(4).noneMatch(PluginStatus::registered);
+  }
+
+  @Test
+  void dialsTheEndpointThatAPluginNames() throws Exception {
+    host(Duration.ofHours(1));
+    Path service = serve(".service.sock", RawPlugin.named("the service")).socket();
+    serve("p.sock", RawPlugin.of(RawPlugin.info("p").setEndpoint(service.toString()).build()));
+    awaitEvents("+p.sock");
+    assertThat(
+            RawPlugin.ask(env.onLoop(() -> registry.get("p")).orElseThrow().channel())
+                .get()
+                .getName())
+        .isEqualTo("the service");
+  }
+
+  @Test
+  void anOldInstanceLeavingKeepsItsSuccessorAndASuccessorLeavingBringsBackTheOld()
+      throws Exception {
+    host(Duration.ofHours(1));
+    UnixServer first = serve("1.sock", RawPlugin.named("p"));
+    awaitEvents("+1.sock");
+    serve("2.sock", RawPlugin.named("p"));
+    awaitEvents("+1.sock", "-1.sock", "+2.sock");
+    first.close();
+    eventually().until(() -> env.onLoop(registry::plugins).size() == 1);
+    UnixServer third = serve("3.sock", RawPlugin.named("p"));
+    awaitEvents("+1.sock", "-1.sock", "+2.sock", "-2.sock", "+3.sock");
+    third.abort();
+    awaitEvents("+1.sock", "-1.sock", "+2.sock", "-2.sock", "+3.sock", "-3.sock", "+2.sock");
+  }
+
+  @Test
+  void reconnectsWhileTheSocketStaysAndFollowsANewSocketAtTheOldPath() throws Exception {
+    host(Duration.ofHours(1));
+    UnixServer server = serve("p.sock", RawPlugin.named("p"));
+    awaitEvents("+p.sock");
+    env.runOnLoop(() -> registry.get("p").orElseThrow().close("its stream broke"));
+    awaitEvents("+p.sock", "-p.sock", "+p.sock");
+    server.abort();
+    serve("p.sock", RawPlugin.named("q"));
+    eventually().until(() -> env.onLoop(() -> registry.active().keySet()).equals(Set.of("q")));
+    assertThat(env.onLoop(registry::names)).containsExactly("p", "q");
+  }
+
+  @Test
+  void forgetsAStoppedOrRestoredNameAfterTheGracePeriod() throws Exception {
+    host(Duration.ofMillis(50));
+    env.runOnLoop(() -> registry.restore("restored"));
+    awaitEvents("expired restored");
+    UnixServer server = serve("p.sock", RawPlugin.named("p"));
+    awaitEvents("expired restored", "+p.sock");
+    server.close();
+    awaitEvents("expired restored", "+p.sock", "-p.sock", "expired p");
+    assertThat(env.onLoop(registry::names)).isEmpty();
+  }
+
+  @Test
+  void ignoresSocketsPastItsLimitsAndSaysSo() throws Exception {
+    for (int i = 0; i <= Discovery.MAX_SOCKETS; i++) {
+      leaveStaleSocket(dir.resolve(i + ".sock"));
+    }
+    host(Duration.ofHours(1));
+    eventually()
+        .until(
+            () ->
+                env.onLoop(env::health)
+                    .problems()
+                    .toString()
+                    .contains("the limit is 1000 sockets"));
+    assertThat(env.onLoop(env::unclaimedSockets)).hasSize(Discovery.MAX_SOCKETS);
+  }
+}

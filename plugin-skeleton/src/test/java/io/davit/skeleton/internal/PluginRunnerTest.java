@@ -1,0 +1,125 @@
+package io.davit.skeleton.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.davit.core.PluginStatus;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Settings;
+import io.davit.skeleton.PluginContext;
+import io.davit.skeleton.ReporterPlugin;
+import io.davit.testkit.FakeClock;
+import io.grpc.ManagedChannel;
+import io.grpc.ServerServiceDefinition;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.awaitility.core.ConditionFactory;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Server crashes, which no public call can cause. */
+class PluginRunnerTest implements ReporterPlugin, SocketKeeper.Owner {
+  @TempDir Path dir;
+  private final FakeClock clock = new FakeClock();
+  private final SimpleMeterRegistry meters = new SimpleMeterRegistry();
+  private final AtomicInteger starts = new AtomicInteger();
+  private volatile SocketKeeper keeper;
+
+  @Test
+  void aCrashedServerIsReboundAndRepeatedCrashesRestartThePlugin() {
+    Settings settings = new Settings();
+    settings.scheduler = clock;
+    settings.meterRegistry = meters;
+    try (Env env = Env.standalone("test", settings)) {
+      PluginRunner runner =
+          new PluginRunner(
+              env,
+              new ReporterService(env, this, PluginTimings.DEFAULT),
+              List.of(dir),
+              at -> route(env, at));
+      runner.start();
+      for (int crash = 1; crash <= 7; crash++) {
+        assertThat(starts.get()).isLessThanOrEqualTo(1);
+        eventually()
+            .until(
+                () -> {
+                  clock.advance(Duration.ofSeconds(1));
+                  return keeper != null && env.onLoop(keeper::server).isPresent();
+                });
+        env.onLoop(keeper::server).orElseThrow().abort();
+        int expected = crash;
+        eventually().until(() -> meters.counter("plugin_restart").count() == expected);
+        if (crash < 7) {
+          assertThat(env.onLoop(runner::health).live()).isFalse();
+        }
+      }
+      eventually().until(() -> starts.get() == 2 && env.onLoop(runner::health).ready());
+      PluginRunner.closeAll(List.of(runner));
+      assertThat(dir).isEmptyDirectory();
+      assertThat(clock.pendingTimers()).isZero();
+    }
+  }
+
+  private static ConditionFactory eventually() {
+    return await().pollInterval(Duration.ofMillis(5)).atMost(Duration.ofSeconds(60));
+  }
+
+  private Route route(Env env, Path at) {
+    SocketKeeper own = new SocketKeeper(env, at, "p", false, this);
+    keeper = own;
+    return new Route() {
+      @Override
+      public void start(Runnable onCrash) {
+        own.start(onCrash);
+      }
+
+      @Override
+      public CompletableFuture<?> close() {
+        return own.close();
+      }
+
+      @Override
+      public PluginStatus status() {
+        return new PluginStatus("T", "p", Optional.empty(), own.server().isPresent(), List.of());
+      }
+
+      @Override
+      public boolean broken() {
+        return own.problem().isPresent();
+      }
+    };
+  }
+
+  @Override
+  public String name() {
+    return "p";
+  }
+
+  @Override
+  public void start(PluginContext context) {
+    starts.incrementAndGet();
+  }
+
+  @Override
+  public List<io.davit.proto.reporter.ReportContent> report() {
+    return List.of();
+  }
+
+  @Override
+  public List<ServerServiceDefinition> services() {
+    return List.of();
+  }
+
+  @Override
+  public CompletableFuture<?> selfCheck(ManagedChannel channel) {
+    return CompletableFuture.completedFuture(true);
+  }
+
+  @Override
+  public void changed() {}
+}
