@@ -207,16 +207,6 @@
         <artifactId>archunit</artifactId>
         <version>1.5.1</version>
       </dependency>
-      <dependency>
-        <groupId>org.hdrhistogram</groupId>
-        <artifactId>HdrHistogram</artifactId>
-        <version>2.2.2</version>
-      </dependency>
-      <dependency>
-        <groupId>org.openjdk.jmh</groupId>
-        <artifactId>jmh-core</artifactId>
-        <version>1.37</version>
-      </dependency>
     </dependencies>
   </dependencyManagement>
 

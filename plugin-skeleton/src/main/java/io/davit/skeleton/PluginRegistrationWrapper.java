@@ -7,13 +7,20 @@ import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
 import io.davit.core.internal.Env;
 import io.davit.core.internal.Names;
+import io.davit.core.internal.PluginType;
+import io.davit.core.internal.Rpc;
+import io.davit.proto.qrm.RegisterRequest;
+import io.davit.proto.qrm.RegistrationGrpc;
+import io.davit.skeleton.internal.DirectRoute;
 import io.davit.skeleton.internal.EvictionService;
 import io.davit.skeleton.internal.PluginRunner;
 import io.davit.skeleton.internal.PluginService;
 import io.davit.skeleton.internal.PluginTimings;
 import io.davit.skeleton.internal.QrmService;
 import io.davit.skeleton.internal.ReporterService;
+import io.davit.skeleton.internal.Route;
 import io.davit.skeleton.internal.WatcherRoute;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -33,14 +40,18 @@ import org.jspecify.annotations.Nullable;
  * a reporter every 5 s.
  */
 public final class PluginRegistrationWrapper extends Component {
+  private static final Path LEGACY_DIR = Path.of("/var/lib/kubelet/resource-plugins");
+
   private final BiFunction<Env, PluginTimings, PluginService> kind;
   private final PluginTimings timings;
+  private final boolean legacyRegistration;
   private volatile @Nullable PluginRunner runner;
 
   private PluginRegistrationWrapper(Builder builder) {
     super(builder.name, builder);
     kind = builder.kind;
     timings = builder.timings;
+    legacyRegistration = builder.legacyRegistration;
   }
 
   /** Begins a wrapper for an eviction plugin. Cast an object of several kinds to choose one. */
@@ -56,7 +67,9 @@ public final class PluginRegistrationWrapper extends Component {
   /** Begins a wrapper for a QRM plugin. */
   public static Builder builder(QrmPlugin plugin) {
     Names.checkQualifiedName("resourceName", plugin.resourceName());
-    return new Builder(plugin, (env, timings) -> new QrmService(env, plugin, timings));
+    Builder builder = new Builder(plugin, (env, timings) -> new QrmService(env, plugin, timings));
+    builder.qrm = true;
+    return builder;
   }
 
   /**
@@ -78,10 +91,32 @@ public final class PluginRegistrationWrapper extends Component {
     Env env = Env.of(context);
     PluginService service = kind.apply(env, timings);
     PluginRunner started =
-        new PluginRunner(
-            env, service, env.pluginDirs(), dir -> new WatcherRoute(env, service, dir));
+        legacyRegistration && service instanceof QrmService qrm
+            ? new PluginRunner(
+                env, qrm, env.ownPluginDirs(LEGACY_DIR), dir -> legacyRoute(env, qrm, dir))
+            : new PluginRunner(
+                env, service, env.pluginDirs(), dir -> new WatcherRoute(env, service, dir));
     runner = started;
     started.start();
+  }
+
+  private static Route legacyRoute(Env env, QrmService qrm, Path dir) {
+    RegisterRequest request =
+        RegisterRequest.newBuilder()
+            .setVersion(PluginType.VERSION)
+            .setResourceName(qrm.registeredName())
+            .setOptions(qrm.options())
+            .build();
+    return DirectRoute.toQrmHost(
+        env,
+        qrm,
+        dir,
+        (host, endpoint, timeout) ->
+            Rpc.call(
+                host,
+                RegistrationGrpc.getRegisterMethod(),
+                request.toBuilder().setEndpoint(endpoint).build(),
+                timeout));
   }
 
   @Override
@@ -110,6 +145,8 @@ public final class PluginRegistrationWrapper extends Component {
     private final String name;
     private final BiFunction<Env, PluginTimings, PluginService> kind;
     private PluginTimings timings = PluginTimings.DEFAULT;
+    private boolean qrm;
+    private boolean legacyRegistration;
 
     private Builder(GenericPlugin plugin, BiFunction<Env, PluginTimings, PluginService> kind) {
       this.name = Names.checkPluginName("name", plugin.name());
@@ -127,6 +164,21 @@ public final class PluginRegistrationWrapper extends Component {
     @CanIgnoreReturnValue
     public Builder pollInterval(Duration interval) {
       timings = timings.withPollInterval(interval);
+      return this;
+    }
+
+    /**
+     * Has a QRM plugin call {@code Register} on the {@code kubelet.sock} in its directory, by
+     * default {@code /var/lib/kubelet/resource-plugins}, instead of waiting to be discovered. While
+     * a {@code DEPRECATION} file is there, it does not call.
+     */
+    @CanIgnoreReturnValue
+    public Builder legacyRegistration(boolean legacy) {
+      if (legacy && !qrm) {
+        throw new IllegalStateException(
+            "legacyRegistration is for QRM plugins, and " + name + " is not one");
+      }
+      legacyRegistration = legacy;
       return this;
     }
 

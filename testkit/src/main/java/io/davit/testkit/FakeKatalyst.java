@@ -17,7 +17,6 @@ import io.grpc.ClientInterceptor;
 import io.grpc.ClientInterceptors;
 import io.grpc.MethodDescriptor;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -27,8 +26,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.locks.LockSupport;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -45,10 +42,9 @@ import org.jspecify.annotations.Nullable;
  * }
  * }</pre>
  *
- * <p>Methods that wait give up after 30 s with an {@link AssertionError}.
+ * <p>Methods that wait give up after a minute with an {@link AssertionError}.
  */
 public final class FakeKatalyst implements AutoCloseable {
-  private static final Duration PATIENCE = Duration.ofSeconds(30);
 
   private final Path pluginDir;
   private final Map<String, AtomicInteger> registrations = new ConcurrentHashMap<>();
@@ -164,10 +160,19 @@ public final class FakeKatalyst implements AutoCloseable {
     Running now = running();
     EndpointRegistry<PluginConnection> registry =
         Objects.requireNonNull(now.registries().get(type));
+    Waiting.until(
+        "a " + type + " named " + name,
+        this::plugins,
+        all ->
+            all.stream()
+                .anyMatch(
+                    one -> one.registered() && one.type().equals(type) && one.name().equals(name)));
     PluginConnection connection =
-        await(
-            () -> now.env().onLoop(() -> registry.get(name)),
-            () -> "no " + type + " named " + name + " registered; the host has " + plugins());
+        Waiting.until(
+                "a connection to " + name,
+                () -> now.env().onLoop(() -> registry.get(name)),
+                Optional::isPresent)
+            .orElseThrow();
     return ClientInterceptors.intercept(
         connection.channel(),
         new ClientInterceptor() {
@@ -183,19 +188,6 @@ public final class FakeKatalyst implements AutoCloseable {
                 method, unary ? asGo.withDeadlineAfter(10, TimeUnit.SECONDS) : asGo);
           }
         });
-  }
-
-  static <T> T await(Supplier<Optional<T>> probe, Supplier<String> failure) {
-    long start = System.nanoTime();
-    Optional<T> found = probe.get();
-    while (found.isEmpty()) {
-      if (System.nanoTime() - start > PATIENCE.toNanos()) {
-        throw new AssertionError(failure.get());
-      }
-      LockSupport.parkNanos(2_000_000);
-      found = probe.get();
-    }
-    return found.get();
   }
 
   private final class Handler implements EndpointRegistry.Handler<PluginConnection> {

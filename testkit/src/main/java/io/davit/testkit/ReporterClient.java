@@ -51,8 +51,9 @@ public final class ReporterClient {
   /** Waits until the newest streamed report passes the test, and returns it. */
   @CanIgnoreReturnValue
   public List<ReportContent> awaitStreamed(Predicate<List<ReportContent>> test) {
-    return FakeKatalyst.await(
-        () -> newest().filter(test), () -> "the newest streamed report is still " + newest());
+    return Waiting.until(
+            "a streamed report", this::newest, report -> report.filter(test).isPresent())
+        .orElseThrow();
   }
 
   private Optional<List<ReportContent>> newest() {

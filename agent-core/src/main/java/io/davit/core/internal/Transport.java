@@ -47,6 +47,13 @@ public final class Transport implements AutoCloseable {
   private static final ByteBufAllocator ALLOCATOR =
       new PooledByteBufAllocator(true, 1, 1, 8192, 7, 0, 0, false);
 
+  static {
+    // Netty would list the network interfaces to number its channels, and warn if none has a
+    // hardware address. The numbers never leave the process.
+    System.getProperties()
+        .putIfAbsent("io.grpc.netty.shaded.io.netty.machineId", "00:00:00:00:00:01");
+  }
+
   private final boolean epoll = epollLoads();
   private final EventLoopGroup group;
 

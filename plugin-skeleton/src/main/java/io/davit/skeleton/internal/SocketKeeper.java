@@ -144,7 +144,7 @@ final class SocketKeeper {
       throws IOException {
     // Dead sockets go first: a host that keys by name would drop us if they went later.
     boolean stale = !unique && Sockets.isDead(names.plain());
-    if (Files.isWritable(dir)) {
+    if (Files.isDirectory(dir) && Files.isWritable(dir)) {
       sweep(stale ? Optional.of(names.plain()) : Optional.empty());
     }
     try {
