@@ -126,7 +126,11 @@ final class Claims {
     for (HeldClaim holder : ledger.knownHoldersOf(next.devices())) {
       if (!holder.uid().equals(next.uid())) {
         try {
-          releaseIfOrphaned(holder.uid());
+          // Asking first spares the lock of a live claim, whose own prepare may be wanting ours.
+          Optional<ClaimRecord> record = ledger.read(holder.uid());
+          if (record.isPresent() && whyOrphaned(record.get()).isPresent()) {
+            releaseIfOrphaned(holder.uid());
+          }
         } catch (Exception e) {
           throw new IllegalStateException(
               "its device is still held by " + holder.describe() + ": " + Errors.describe(e), e);

@@ -11,6 +11,7 @@ import io.grpc.Context;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -86,6 +87,52 @@ class LateCallTest extends Rig {
     soon().until(() -> meters.find("dra_claim_call").summary() != null);
     assertThat(driver.calls).isEmpty();
     assertThat(manager.heldClaims(DRIVER)).isEmpty();
+  }
+
+  @Test
+  void claimsPastTheThreadLimitWaitTheirTurnAndAllThreadsStuckIsFatal() {
+    driver.devices = () -> PoolTest.devices(17);
+    DraDriverManager manager = start(driver);
+    Claim[] claims =
+        IntStream.range(0, 17).mapToObj(i -> claim("slow" + i, "d" + i)).toArray(Claim[]::new);
+
+    var results = inBackground(() -> prepareAll(claims));
+    soon().until(() -> driver.calls.size() == DraService.CLAIM_THREADS);
+    clock.advance(Duration.ofSeconds(41));
+
+    assertThat(results.join().values())
+        .hasSize(17)
+        .allMatch(result -> result.getError().contains("within 40s"));
+    assertThat(driver.calls).hasSize(DraService.CLAIM_THREADS);
+    assertThat(manager.health().live()).isFalse();
+    finish.countDown();
+    soon().until(() -> manager.health().live());
+  }
+
+  @Test
+  void anUnprepareThatTheKubeletGaveUpDoesNotUndoALaterPrepare() throws Exception {
+    DraDriverManager manager = start(driver);
+    Claim claim = claim("a", "d0");
+    prepare(claim);
+    CheckpointStore store = CheckpointStore.open(dir.resolve("state"));
+    String release = "dra/" + DRIVER + "/release/uid-a";
+
+    // Stands for a prepare that gets the claim's lock first, and withdraws the release.
+    store.locked(
+        "dra/" + DRIVER + "/lock/uid-a",
+        () -> {
+          try (Context.CancellableContext call = Context.current().withCancellation()) {
+            var unused =
+                inBackground(() -> catchThrowable(() -> call.call(() -> unprepare(claim))));
+            soon().until(() -> store.read(release, 1).isPresent());
+          }
+          prepareAll();
+          return store.delete(release);
+        });
+
+    soon().until(() -> meters.find("dra_claim_call").tag("call", "unprepare").summary() != null);
+    assertThat(manager.heldClaims(DRIVER)).hasSize(1);
+    assertThat(driver.calls).containsExactly("prepare a");
   }
 
   private Claim timeOut(Claim claim) {

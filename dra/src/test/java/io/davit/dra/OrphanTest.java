@@ -36,20 +36,20 @@ class OrphanTest extends Rig {
 
   @Test
   void notKnowingIsNeverTakenForGone() {
-    launch(builder(driver).orphanCheckInterval(Duration.ofMinutes(1)));
-    kubelet.awaitDraDriver(DRIVER, 1);
+    DraDriverManager manager = launch(builder(driver).orphanCheckInterval(Duration.ofSeconds(5)));
+    awaitConnected(manager);
     prepare(claim("a", "d0"));
 
     // The 404 is that of a server which does not serve the group.
     for (int code : List.of(503, 403, 404)) {
       api.clearRequests();
       try (FakeApiServer.Fault fault = api.refuse(request -> request.name().equals("a"), code)) {
-        soon()
-            .until(
-                () -> {
-                  clock.advance(Duration.ofSeconds(20));
-                  return api.requests().stream().filter(r -> r.name().equals("a")).count() >= 3;
-                });
+        inTime(
+            () ->
+                assertThat(api.requests())
+                    .filteredOn(r -> r.name().equals("a"))
+                    .hasSizeGreaterThan(2));
+        assertThat(manager.health().problems()).noneMatch(problem -> problem.contains("orphaned"));
       }
     }
 

@@ -98,7 +98,7 @@ class RegistrationTest extends Rig {
       awaitConnected(manager);
       int listings = driver.listings.get();
       inTime(() -> assertThat(driver.listings).hasValueGreaterThan(listings));
-      assertThat(manager.health().ready()).isTrue();
+      assertThat(manager.plugins().get(0).registered()).isTrue();
     }
     clock.advance(Duration.ofMinutes(31));
 

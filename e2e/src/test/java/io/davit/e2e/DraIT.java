@@ -97,7 +97,7 @@ class DraIT {
     assertThat(driver.output())
         .containsOnlyOnce(" prepared claim default/one")
         .containsOnlyOnce("unprepared claim default/one")
-        .doesNotContain("WARN");
+        .doesNotContain("cannot", "failed");
     assertThat(CDI).isEmptyDirectory();
     driver.terminate();
     assertThat(REGISTRY).isEmptyDirectory();

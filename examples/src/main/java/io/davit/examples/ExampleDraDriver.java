@@ -3,6 +3,7 @@ package io.davit.examples;
 import io.davit.dra.DraClaim;
 import io.davit.dra.DraDevice;
 import io.davit.dra.DraDriver;
+import io.davit.dra.DraDriverManager;
 import io.davit.dra.HeldClaim;
 import io.davit.dra.Preparation;
 import io.davit.skeleton.CdiEdits;
@@ -10,7 +11,7 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** Four imaginary devices. A container learns which it has from its environment. */
-final class ExampleDraDriver implements DraDriver {
+public final class ExampleDraDriver implements DraDriver {
   @Override
   public String name() {
     return "dra.example.com";
@@ -30,7 +31,9 @@ final class ExampleDraDriver implements DraDriver {
   }
 
   @Override
-  public void unprepare(HeldClaim claim) {
-    // A real driver resets claim.devices() here. The library removes the CDI file.
+  public void unprepare(HeldClaim claim) {} // A real driver resets claim.devices() here.
+
+  public static void main(String[] args) throws InterruptedException {
+    DraDriverManager.builder().add(new ExampleDraDriver()).build().runUntilShutdown();
   }
 }
