@@ -1,33 +1,137 @@
 package io.davit.skeleton.internal;
 
+import io.grpc.Channel;
+import java.util.concurrent.CompletableFuture;
+import io.davit.skeleton.CpuSet;
+import java.time.Duration;
+import io.davit.proto.qrm.Empty;
 import io.davit.core.internal.Env;
+import java.util.List;
+import io.grpc.MethodDescriptor;
 import io.davit.core.internal.Names;
 import io.davit.core.internal.PluginType;
-import io.davit.core.internal.Rpc;
+import io.davit.proto.qrm.PodResourceAllocationResponse;
+import io.davit.proto.qrm.PodResourceHintsResponse;
+import io.davit.proto.qrm.PodResourceRequest;
+import io.davit.proto.qrm.PreStartContainerRequest;
+import io.davit.proto.qrm.PreStartContainerResponse;
+import io.davit.skeleton.QrmPlugin;
+import io.davit.skeleton.QrmResponses;
+import io.davit.proto.qrm.RemovePodResponse;
+import io.davit.proto.qrm.ResourceAllocationResponse;
+import io.davit.proto.qrm.ResourceHintsResponse;
 import io.davit.proto.qrm.ResourcePluginGrpc;
 import io.davit.proto.qrm.ResourcePluginOptions;
-import io.davit.skeleton.QrmPlugin;
+import io.davit.proto.qrm.ResourceRequest;
+import io.davit.core.internal.Rpc;
 import io.grpc.ServerServiceDefinition;
-import java.util.List;
+import com.google.protobuf.MessageLite;
 
 /** The QRM protocol around a {@link QrmPlugin}. */
 public final class QrmService extends PluginService {
   private final String resourceName;
-  private final ResourcePluginOptions options = ResourcePluginOptions.getDefaultInstance();
+  private final ResourcePluginOptions options;
   private final ServerServiceDefinition definition;
 
   public QrmService(Env env, QrmPlugin plugin, PluginTimings timings) {
     super(env, PluginType.QRM, plugin, timings);
     resourceName = Names.checkQualifiedName("resourceName", plugin.resourceName());
-    definition =
-        ServerServiceDefinition.builder(ResourcePluginGrpc.SERVICE_NAME)
-            .addMethod(
-                ResourcePluginGrpc.getGetResourcePluginOptionsMethod(),
-                Rpc.direct(request -> options))
-            .addMethod(
-                ResourcePluginGrpc.getAllocateMethod(),
-                Rpc.guarded(guard("allocate"), plugin::allocate))
+    options =
+        ResourcePluginOptions.newBuilder()
+            .setWithTopologyAlignment(
+                overrides(plugin, "topologyHints", ResourceRequest.class)
+                    || overrides(plugin, "podTopologyHints", PodResourceRequest.class))
+            .setNeedReconcile(overrides(plugin, "resourcesAllocation"))
+            .setPreStartRequired(overrides(plugin, "preStartContainer", PreStartContainerRequest.class))
             .build();
+    var service = ServerServiceDefinition.builder(ResourcePluginGrpc.SERVICE_NAME);
+    service.addMethod(
+        ResourcePluginGrpc.getGetResourcePluginOptionsMethod(), Rpc.direct(request -> options));
+    service.addMethod(
+        ResourcePluginGrpc.getAllocateMethod(),
+        Rpc.guarded(
+            guard("allocate"),
+            request -> echo(request).mergeFrom(plugin.allocate(request)).build()));
+    service.addMethod(
+        ResourcePluginGrpc.getGetTopologyHintsMethod(),
+        Rpc.guarded(
+            guard("topologyHints"),
+            request ->
+                ResourceHintsResponse.newBuilder()
+                    .mergeFrom(echo(request).build().toByteString())
+                    .mergeFrom(plugin.topologyHints(request))
+                    .build()));
+    service.addMethod(
+        ResourcePluginGrpc.getRemovePodMethod(),
+        Rpc.guarded(
+            guard("removePod"),
+            request -> {
+              plugin.removePod(request.getPodUid());
+              return RemovePodResponse.getDefaultInstance();
+            }));
+    service.addMethod(
+        ResourcePluginGrpc.getGetResourcesAllocationMethod(),
+        Rpc.guarded(guard("resourcesAllocation"), request -> plugin.resourcesAllocation()));
+    service.addMethod(
+        ResourcePluginGrpc.getGetTopologyAwareResourcesMethod(),
+        Rpc.guarded(guard("topologyAwareResources"), plugin::topologyAwareResources));
+    service.addMethod(
+        ResourcePluginGrpc.getGetTopologyAwareAllocatableResourcesMethod(),
+        Rpc.guarded(guard("allocatableResources"), request -> plugin.allocatableResources()));
+    service.addMethod(
+        ResourcePluginGrpc.getPreStartContainerMethod(),
+        Rpc.guarded(
+            guard("preStartContainer"),
+            request -> {
+              plugin.preStartContainer(request);
+              return PreStartContainerResponse.getDefaultInstance();
+            }));
+    service.addMethod(
+        ResourcePluginGrpc.getGetPodTopologyHintsMethod(),
+        Rpc.guarded(
+            guard("podTopologyHints"),
+            request ->
+                PodResourceHintsResponse.newBuilder()
+                    .mergeFrom(echo(request).build().toByteString())
+                    .mergeFrom(plugin.podTopologyHints(request))
+                    .build()));
+    if (overrides(plugin, "allocateForPod", PodResourceRequest.class)) {
+      service.addMethod(
+          ResourcePluginGrpc.getAllocateForPodMethod(),
+          Rpc.guarded(
+              guard("allocateForPod"),
+              request -> echo(request).mergeFrom(plugin.allocateForPod(request)).build()));
+    }
+    definition = service.build();
+  }
+
+  private static boolean overrides(QrmPlugin plugin, String method, Class<?>... parameters) {
+    return Overrides.of(QrmPlugin.class, plugin, method, parameters);
+  }
+
+  /** The fields that repeat the request. A hints response has them under the same numbers. */
+  private static ResourceAllocationResponse.Builder echo(ResourceRequest request) {
+    return ResourceAllocationResponse.newBuilder()
+        .setPodUid(request.getPodUid())
+        .setPodNamespace(request.getPodNamespace())
+        .setPodName(request.getPodName())
+        .setContainerName(request.getContainerName())
+        .setContainerTypeValue(request.getContainerTypeValue())
+        .setContainerIndex(request.getContainerIndex())
+        .setPodRole(request.getPodRole())
+        .setPodType(request.getPodType())
+        .setResourceName(request.getResourceName())
+        .setNativeQosClass(request.getNativeQosClass());
+  }
+
+  private static PodResourceAllocationResponse.Builder echo(PodResourceRequest request) {
+    return PodResourceAllocationResponse.newBuilder()
+        .setPodUid(request.getPodUid())
+        .setPodNamespace(request.getPodNamespace())
+        .setPodName(request.getPodName())
+        .setPodRole(request.getPodRole())
+        .setPodType(request.getPodType())
+        .setResourceName(request.getResourceName());
   }
 
   /** What the plugin advertises, also in a legacy Register call. */
@@ -43,5 +147,33 @@ public final class QrmService extends PluginService {
   @Override
   public List<ServerServiceDefinition> services() {
     return List.of(definition);
+  }
+
+  @Override
+  public CompletableFuture<?> warmUp(Channel channel) {
+    ResourceRequest request =
+        ResourceRequest.newBuilder()
+            .setResourceName(resourceName)
+            .setHint(QrmResponses.hint(CpuSet.of(0), true))
+            .putResourceRequests(resourceName, 1)
+            .putLabels("a", "b")
+            .putAnnotations("a", "b")
+            .build();
+    roundTrip(ResourcePluginGrpc.getAllocateMethod(), request,
+        echo(request).mergeFrom(QrmResponses.allocation(request, QrmResponses.cpus(CpuSet.of(0)))).build());
+    roundTrip(ResourcePluginGrpc.getGetTopologyHintsMethod(), request,
+        QrmResponses.hints(request, List.of(request.getHint())));
+    return Rpc.call(
+        channel,
+        ResourcePluginGrpc.getGetResourcePluginOptionsMethod(),
+        Empty.getDefaultInstance(),
+        Duration.ofMinutes(1));
+  }
+
+  /** Loads the classes of an admission call, which cannot be made without the author's code. */
+  private static <Q extends MessageLite, R extends MessageLite> void roundTrip(
+      MethodDescriptor<Q, R> method, Q request, R response) {
+    method.parseRequest(request.toByteString().newInput());
+    method.parseResponse(response.toByteString().newInput());
   }
 }

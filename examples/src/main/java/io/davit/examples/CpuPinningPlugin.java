@@ -1,0 +1,183 @@
+package io.davit.examples;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Maps;
+import com.google.common.collect.Table;
+import com.google.common.collect.Tables;
+import com.google.common.collect.TreeBasedTable;
+
+/**
+ * Gives a container that requests whole CPUs its own. Init containers and those with a fractional
+ * request share the rest, which always includes the first CPU.
+ *
+ * <p>The checkpoint is the only state. So a failed write changes nothing, and two instances that
+ * overlap in a rolling update never hand out the same CPU.
+ */
+final class CpuPinningPlugin implements QrmPlugin {
+  private static final String CHECKPOINT = "cpu-pinning";
+  private static final int VERSION = 1;
+  private static final CpuSet NONE = CpuSet.of();
+
+  private final Map<Integer, CpuSet> nodes;
+  private final CpuSet all;
+  private final CpuSet pinnable;
+  private volatile @Nullable CheckpointStore store;
+
+  CpuPinningPlugin(Map<Integer, CpuSet> cpusByNode) {
+    nodes = new TreeMap<>(cpusByNode);
+    all = union(nodes.values().stream());
+    pinnable = CpuSet.of(all.stream().skip(1).toArray());
+  }
+
+  @Override
+  public String name() {
+    return "cpu-pinning";
+  }
+
+  @Override
+  public String resourceName() {
+    return "cpu";
+  }
+
+  @Override
+  public void start(PluginContext context) throws IOException {
+    store = context.checkpoints();
+    load(); // A checkpoint from a newer version should fail the start, not each call.
+  }
+
+  @Override
+  public ResourceHintsResponse topologyHints(ResourceRequest request) throws IOException {
+    int count = wholeCpus(request);
+    if (count == 0) {
+      return ResourceHintsResponse.getDefaultInstance();
+    }
+    Table<String, String, CpuSet> owned = load();
+    CpuSet own = Objects.requireNonNullElse(owned.remove(request.getPodUid(), request.getContainerName()), NONE);
+    CpuSet usable = own.size() == count ? own : free(owned);
+    List<TopologyHint> hints = new ArrayList<>();
+    nodes.forEach(
+        (node, cpus) -> {
+          if (cpus.intersection(usable).size() >= count) {
+            hints.add(QrmResponses.hint(CpuSet.of(node), true));
+          }
+        });
+    if (nodes.size() > 1 && usable.size() >= count) {
+      boolean tooBigForOneNode =
+          nodes.values().stream().allMatch(cpus -> cpus.intersection(pinnable).size() < count);
+      CpuSet everyNode = CpuSet.of(nodes.keySet().stream().mapToInt(node -> node).toArray());
+      hints.add(QrmResponses.hint(everyNode, tooBigForOneNode));
+    }
+    return QrmResponses.hints(request, hints);
+  }
+
+  @Override
+  public ResourceAllocationResponse allocate(ResourceRequest request) throws IOException {
+    return store()
+        .locked(
+            CHECKPOINT,
+            () -> {
+              Table<String, String, CpuSet> owned = load();
+              CpuSet own = owned.remove(request.getPodUid(), request.getContainerName());
+              if (own == null || own.size() != wholeCpus(request)) {
+                own = choose(request, free(owned));
+              }
+              owned.put(request.getPodUid(), request.getContainerName(), own);
+              save(owned);
+              return QrmResponses.allocation(request, describe(own, shared(owned)));
+            });
+  }
+
+  @Override
+  public void removePod(String podUid) throws IOException {
+    store()
+        .update(
+            CHECKPOINT,
+            VERSION,
+            saved -> {
+              Table<String, String, CpuSet> owned = decode(saved);
+              owned.rowMap().remove(podUid);
+              return Optional.of(encode(owned));
+            });
+  }
+
+  @Override
+  public GetResourcesAllocationResponse resourcesAllocation() throws IOException {
+    Table<String, String, CpuSet> owned = load();
+    CpuSet shared = shared(owned);
+    return QrmResponses.allocations(
+        "cpu", Tables.transformValues(owned, own -> describe(own, shared)).rowMap());
+  }
+
+  /** Takes CPUs on the hinted nodes first. A policy such as best-effort may hint too few. */
+  private CpuSet choose(ResourceRequest request, CpuSet free) {
+    int count = wholeCpus(request);
+    if (count > free.size()) {
+      throw new IllegalStateException(
+          "cannot pin %d of the %d free CPUs".formatted(count, free.size()));
+    }
+    CpuSet near =
+        union(request.getHint().getNodesList().stream().map(node -> nodes.getOrDefault(node.intValue(), NONE)));
+    return CpuSet.of(
+        IntStream.concat(free.intersection(near).stream(), free.minus(near).stream()).limit(count).toArray());
+  }
+
+  private static int wholeCpus(ResourceRequest request) {
+    // The one entry may be under another name, if the host maps resources.
+    double cpus = request.getResourceRequestsMap().values().stream().findAny().orElse(0.0);
+    boolean whole = cpus > 0 && cpus == Math.rint(cpus);
+    return whole && request.getContainerType() != ContainerType.INIT ? (int) cpus : 0;
+  }
+
+  private ResourceAllocationInfo describe(CpuSet own, CpuSet shared) {
+    if (own.isEmpty()) {
+      // Not scalar, or the host would take the pool's size as covering a request that has grown.
+      return QrmResponses.cpus(shared).toBuilder().setIsScalarResource(false).build();
+    }
+    int[] used = Maps.filterValues(nodes, cpus -> !cpus.intersection(own).isEmpty()).keySet().stream().mapToInt(node -> node).toArray();
+    return QrmResponses.cpus(own).toBuilder()
+        .setResourceHints(ListOfTopologyHints.newBuilder().addHints(QrmResponses.hint(CpuSet.of(used), true)))
+        .build();
+  }
+
+  private CpuSet shared(Table<String, String, CpuSet> owned) {
+    return all.minus(union(owned.values().stream()));
+  }
+
+  private CpuSet free(Table<String, String, CpuSet> owned) {
+    return shared(owned).intersection(pinnable);
+  }
+
+  private static CpuSet union(Stream<CpuSet> sets) {
+    return sets.reduce(NONE, CpuSet::union);
+  }
+
+  /** Each container's own CPUs, by pod UID and name. The set is empty for one that shares. */
+  private Table<String, String, CpuSet> load() throws IOException {
+    return decode(store().read(CHECKPOINT, VERSION));
+  }
+
+  private void save(Table<String, String, CpuSet> owned) throws IOException {
+    store().write(CHECKPOINT, VERSION, encode(owned));
+  }
+
+  private static byte[] encode(Table<String, String, CpuSet> owned) {
+    return QrmResponses.allocations("cpu", Tables.transformValues(owned, QrmResponses::cpus).rowMap()).toByteArray();
+  }
+
+  private static Table<String, String, CpuSet> decode(Optional<Checkpoint> saved) throws IOException {
+    Table<String, String, CpuSet> owned = TreeBasedTable.create();
+    var pods = GetResourcesAllocationResponse.parseFrom(saved.map(Checkpoint::payload).orElse(new byte[0]));
+    for (var pod : pods.getPodResourcesMap().entrySet()) {
+      for (var container : pod.getValue().getContainerResourcesMap().entrySet()) {
+        String cpus = container.getValue().getResourceAllocationOrThrow("cpu").getAllocationResult();
+        owned.put(pod.getKey(), container.getKey(), CpuSet.parse(cpus));
+      }
+    }
+    return owned;
+  }
+
+  private CheckpointStore store() {
+    return requireNonNull(store, "the plugin has not started");
+  }
+}

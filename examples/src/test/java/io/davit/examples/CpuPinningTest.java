@@ -1,0 +1,115 @@
+package io.davit.examples;
+
+import static io.davit.testkit.QrmRequestBuilder.request;
+
+import io.davit.proto.qrm.ResourcePluginGrpc.ResourcePluginBlockingStub;
+
+@ExtendWith(DavitExtension.class)
+class CpuPinningTest {
+  private Sandbox sandbox;
+  private FakeKatalyst host;
+  private PluginRegistrationWrapper plugin;
+  private ResourcePluginBlockingStub cpu;
+
+  @BeforeEach
+  void start(Sandbox sandbox) {
+    this.sandbox = sandbox;
+    host = sandbox.closeAfter(FakeKatalyst.start(sandbox.dir().resolve("plugins")));
+    startPlugin();
+  }
+
+  private void startPlugin() {
+    var nodes = Map.of(0, CpuSet.parse("0-2"), 1, CpuSet.parse("3-5"));
+    plugin =
+        sandbox.start(
+            PluginRegistrationWrapper.builder(new CpuPinningPlugin(nodes))
+                .pluginDir(host.pluginDir())
+                .stateDir(sandbox.dir().resolve("state"))
+                .build());
+    cpu = host.qrm("cpu");
+  }
+
+  @Test
+  void pinsOnTheHintedNode() {
+    var answer = cpu.allocate(request("cpu", 2).pod("web").hint(1).build());
+    var allocation = answer.getAllocationResult().getResourceAllocationOrThrow("cpu");
+    assertThat(allocation.getAllocationResult()).isEqualTo("3-4");
+  }
+
+  @Test
+  void theOthersShareWhatIsNotPinned() {
+    assertThat(allocate(request("cpu", 1.5).pod("small"))).isEqualTo("0-5");
+    assertThat(allocate(request("cpu", 2).pod("big"))).isEqualTo("1-2");
+    assertThat(allocate(request("cpu", 1).container("setup", ContainerType.INIT))).isEqualTo("0,3-5");
+    assertThat(held("small")).isEqualTo("0,3-5");
+    cpu.removePod(RemovePodRequest.newBuilder().setPodUid("big").build());
+    assertThat(held("small")).isEqualTo("0-5");
+  }
+
+  @Test
+  void keepsAllocationsThroughARestartAndNeverPinsTheFirstCpu() {
+    assertThat(allocate(request("cpu", 3).pod("a").hint(1))).isEqualTo("3-5");
+    plugin.close();
+    host.restart();
+    startPlugin();
+    assertThat(allocate(request("cpu", 3).pod("a").hint(0))).isEqualTo("3-5");
+    assertThatThrownBy(() -> allocate(request("cpu", 3).pod("b")))
+        .hasMessageContaining("cannot pin 3 of the 2 free CPUs");
+  }
+
+  @Test
+  void hintsAtNodesWithRoom() {
+    assertThat(hints(3)).containsExactly(hint("1", true), hint("0-1", false));
+    assertThat(hints(4)).containsExactly(hint("0-1", true));
+    assertThat(hints(6)).isEmpty();
+    assertThat(cpu.getTopologyHints(request("cpu", 0.5).build()).getResourceHintsMap()).isEmpty();
+  }
+
+  @Test
+  void aCallThatCannotReachTheDiskFailsAndChangesNothing() throws IOException {
+    allocate(request("cpu", 1).pod("a"));
+    Path state = sandbox.dir().resolve("state");
+    Path away = Files.move(state, sandbox.dir().resolve("away"));
+    Files.createFile(state);
+    assertThatThrownBy(() -> allocate(request("cpu", 1).pod("b"))).hasMessageContaining("checkpoint");
+    assertThatThrownBy(() -> cpu.removePod(RemovePodRequest.newBuilder().setPodUid("a").build()))
+        .hasMessageContaining("checkpoint");
+    Files.delete(state);
+    Files.move(away, state);
+    assertThat(held("a")).isEqualTo("1");
+    assertThat(allocate(request("cpu", 1).pod("c"))).isEqualTo("2");
+  }
+
+  @Test
+  void readsTheOnlineCpusOfEachNode() throws IOException {
+    Path sys = sandbox.dir().resolve("sys");
+    Files.writeString(Files.createDirectories(sys.resolve("cpu")).resolve("online"), "0-2\n");
+    assertThat(CpuPinningCommand.cpusByNode(sys)).isEqualTo(Map.of(0, CpuSet.of(0, 1, 2)));
+    Files.writeString(Files.createDirectories(sys.resolve("node/node8")).resolve("cpulist"), "1-3\n");
+    Files.writeString(sys.resolve("node/online"), "8\n");
+    assertThat(CpuPinningCommand.cpusByNode(sys)).isEqualTo(Map.of(8, CpuSet.of(1, 2)));
+  }
+
+  private String allocate(QrmRequestBuilder request) {
+    return cpus(cpu.allocate(request.build()).getAllocationResult());
+  }
+
+  private String held(String pod) {
+    return cpus(
+        cpu.getResourcesAllocation(GetResourcesAllocationRequest.getDefaultInstance())
+            .getPodResourcesOrThrow(pod)
+            .getContainerResourcesOrThrow("main"));
+  }
+
+  private List<TopologyHint> hints(int count) {
+    return cpu.getTopologyHints(request("cpu", count).build()).getResourceHintsOrThrow("cpu").getHintsList();
+  }
+
+  private static TopologyHint hint(String nodes, boolean preferred) {
+    return QrmResponses.hint(CpuSet.parse(nodes), preferred);
+  }
+
+  private static String cpus(ResourceAllocation allocation) {
+    return allocation.getResourceAllocationOrThrow("cpu").getAllocationResult();
+  }
+}

@@ -1,0 +1,122 @@
+package io.davit.skeleton;
+
+import io.davit.proto.qrm.ResourcePluginGrpc.ResourcePluginBlockingStub;
+
+@ExtendWith(DavitExtension.class)
+class QrmPluginTest {
+  private static final ResourceRequest REQUEST =
+      QrmRequestBuilder.request("memory", 1024).pod("web").container("log", ContainerType.SIDECAR).build();
+  private static final PodResourceRequest POD_REQUEST =
+      PodResourceRequest.newBuilder().setPodUid("web").setResourceName("memory").build();
+
+  private static class Minimal implements QrmPlugin {
+    @Override
+    public String resourceName() {
+      return "memory";
+    }
+
+    @Override
+    public ResourceAllocationResponse allocate(ResourceRequest request) {
+      return QrmResponses.allocation(request, QrmResponses.memoryNodes(CpuSet.of(1), 1024));
+    }
+  }
+
+  private static final class Full extends Minimal {
+    final List<String> calls = new CopyOnWriteArrayList<>();
+
+    @Override
+    public ResourceHintsResponse topologyHints(ResourceRequest request) {
+      return QrmResponses.hints(request, List.of());
+    }
+
+    @Override
+    public void removePod(String podUid) throws IOException {
+      throw new IOException("cannot free " + podUid);
+    }
+
+    @Override
+    public GetResourcesAllocationResponse resourcesAllocation() {
+      return QrmResponses.allocations("memory", Map.of("web", Map.of()));
+    }
+
+    @Override
+    public GetTopologyAwareResourcesResponse topologyAwareResources(GetTopologyAwareResourcesRequest request) {
+      calls.add("held " + request.getPodUid());
+      return GetTopologyAwareResourcesResponse.getDefaultInstance();
+    }
+
+    @Override
+    public GetTopologyAwareAllocatableResourcesResponse allocatableResources() {
+      calls.add("allocatable");
+      return GetTopologyAwareAllocatableResourcesResponse.getDefaultInstance();
+    }
+
+    @Override
+    public void preStartContainer(PreStartContainerRequest request) {
+      calls.add("start " + request.getContainerName());
+    }
+
+    @Override
+    public PodResourceHintsResponse podTopologyHints(PodResourceRequest request) {
+      return PodResourceHintsResponse.newBuilder().putLabels("from", "hints").build();
+    }
+
+    @Override
+    public PodResourceAllocationResponse allocateForPod(PodResourceRequest request) {
+      return PodResourceAllocationResponse.newBuilder().putLabels("from", "allocate").build();
+    }
+  }
+
+  @Test
+  void aMinimalPluginAdvertisesNothingAndFakesNoAllocation(Sandbox sandbox) {
+    ResourcePluginBlockingStub qrm = serve(sandbox, new Minimal());
+    assertThat(qrm.getResourcePluginOptions(Empty.getDefaultInstance()))
+        .isEqualTo(ResourcePluginOptions.getDefaultInstance());
+    assertThat(qrm.getTopologyHints(REQUEST).getResourceHintsMap()).isEmpty();
+    assertThatThrownBy(() -> qrm.allocateForPod(POD_REQUEST)).hasMessageContaining("UNIMPLEMENTED");
+
+    ResourceAllocationResponse answer = qrm.allocate(REQUEST);
+    assertThat(List.of(answer.getPodUid(), answer.getContainerName(), answer.getResourceName()))
+        .containsExactly("web", "log", "memory");
+    ResourceAllocationInfo info = answer.getAllocationResult().getResourceAllocationOrThrow("memory");
+    assertThat(info.getOciPropertyName() + "=" + info.getAllocationResult()).isEqualTo("CpusetMems=1");
+  }
+
+  @Test
+  void aFullPluginAdvertisesAndAnswersEveryCall(Sandbox sandbox) {
+    Full plugin = new Full();
+    ResourcePluginBlockingStub qrm = serve(sandbox, plugin);
+    assertThat(qrm.getResourcePluginOptions(Empty.getDefaultInstance()).getAllFields()).hasSize(3);
+    assertThat(qrm.getTopologyHints(REQUEST))
+        .isEqualTo(
+            ResourceHintsResponse.newBuilder()
+                .setPodUid("web")
+                .setPodNamespace("default")
+                .setPodName("web")
+                .setContainerName("log")
+                .setContainerType(ContainerType.SIDECAR)
+                .setResourceName("memory")
+                .setNativeQosClass("Guaranteed")
+                .putResourceHints("memory", ListOfTopologyHints.getDefaultInstance())
+                .build());
+    assertThatThrownBy(() -> qrm.removePod(RemovePodRequest.newBuilder().setPodUid("web").build()))
+        .hasMessageContaining("cannot free web");
+    assertThat(qrm.getResourcesAllocation(GetResourcesAllocationRequest.getDefaultInstance()).getPodResourcesMap())
+        .containsOnlyKeys("web");
+    PodResourceHintsResponse hints = qrm.getPodTopologyHints(POD_REQUEST);
+    assertThat(hints.getResourceName() + " " + hints.getLabelsMap()).isEqualTo("memory {from=hints}");
+    PodResourceAllocationResponse whole = qrm.allocateForPod(POD_REQUEST);
+    assertThat(whole.getPodUid() + " " + whole.getLabelsMap()).isEqualTo("web {from=allocate}");
+
+    qrm.getTopologyAwareResources(GetTopologyAwareResourcesRequest.newBuilder().setPodUid("web").build());
+    qrm.getTopologyAwareAllocatableResources(GetTopologyAwareAllocatableResourcesRequest.getDefaultInstance());
+    qrm.preStartContainer(PreStartContainerRequest.newBuilder().setContainerName("log").build());
+    assertThat(plugin.calls).containsExactly("held web", "allocatable", "start log");
+  }
+
+  private static ResourcePluginBlockingStub serve(Sandbox sandbox, QrmPlugin plugin) {
+    FakeKatalyst host = sandbox.closeAfter(FakeKatalyst.start(sandbox.dir()));
+    sandbox.start(PluginRegistrationWrapper.builder(plugin).pluginDir(sandbox.dir()).build());
+    return host.qrm("memory");
+  }
+}

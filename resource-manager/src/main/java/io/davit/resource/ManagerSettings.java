@@ -1,0 +1,22 @@
+package io.davit.resource;
+
+import io.davit.skeleton.CpuSet;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+import java.nio.file.Path;
+import java.util.Set;
+
+
+/** What a {@link ResourceManager.Builder} was told. */
+record ManagerSettings(
+    TopologyPolicy policy,
+    Set<String> alignedResources,
+    Map<String, String> aliases,
+    Optional<CpuSet> numaNodes,
+    AllocationApplier applier,
+    Path containerLogDir,
+    Optional<Path> legacySocket,
+    Duration reconcileInterval,
+    Duration callTimeout,
+    Duration gracePeriod) {}

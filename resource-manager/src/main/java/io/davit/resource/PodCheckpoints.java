@@ -1,0 +1,78 @@
+package io.davit.resource;
+
+import com.google.common.collect.Table;
+import io.davit.core.Checkpoint;
+import io.davit.core.CheckpointStore;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Errors;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Keeps one checkpoint per pod, so that a write costs the same however full the node is. */
+final class PodCheckpoints {
+  private static final Logger log = LoggerFactory.getLogger(PodCheckpoints.class);
+  private static final String PREFIX = "resource-manager/";
+
+  private final Env env;
+  private final CheckpointStore store;
+
+  PodCheckpoints(Env env) throws IOException {
+    this.env = env;
+    this.store = env.checkpoints();
+  }
+
+  /** The saved pods by UID. Blocks. */
+  Map<String, PodState> load() throws IOException {
+    Map<String, PodState> pods = new HashMap<>();
+    for (String name : store.names(PREFIX)) {
+      Optional<Checkpoint> saved = store.read(name, PodState.VERSION);
+      if (saved.isEmpty()) {
+        continue;
+      }
+      try {
+        PodState state = PodState.decode(saved.get().payload());
+        // A reboot undoes whatever plugins set up, so they are asked to release and allocate anew.
+        pods.put(
+            name.substring(PREFIX.length()),
+            saved.get().sameBoot() ? state : state.withGrants(Table::clear));
+      } catch (IOException e) {
+        log.error("ignoring checkpoint {}: {}", Errors.quote(name), Errors.describe(e));
+        env.metrics().count("checkpoint_damaged");
+      }
+    }
+    return pods;
+  }
+
+  /** Writes the pod's next state and, only if that works, makes it the current one. */
+  CompletableFuture<Boolean> commit(TrackedPod pod, PodState next) {
+    if (next.equals(pod.state)) {
+      return CompletableFuture.completedFuture(true);
+    }
+    return env.blocking(() -> write(PREFIX + pod.uid, next))
+        .thenApplyAsync(
+            written -> {
+              pod.state = next;
+              pod.unapplied = true;
+              return true;
+            },
+            env.loop());
+  }
+
+  private boolean write(String name, PodState state) throws IOException {
+    try {
+      if (state.holders().isEmpty()) {
+        return store.delete(name);
+      }
+      store.write(name, PodState.VERSION, state.encode());
+      return true;
+    } catch (IOException e) {
+      env.metrics().count("qrm_checkpoint_write_failed");
+      throw e;
+    }
+  }
+}

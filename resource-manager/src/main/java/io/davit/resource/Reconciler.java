@@ -1,0 +1,163 @@
+package io.davit.resource;
+
+import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
+import com.google.common.collect.Table;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Errors;
+import io.davit.core.internal.Outage;
+import io.davit.proto.qrm.ContainerResources;
+import io.davit.proto.qrm.ContainerType;
+import io.davit.proto.qrm.ResourceAllocation;
+import io.davit.resource.PodState.Grant;
+import io.davit.resource.Pods.Demand;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Asks one plugin what it holds, and lines its answer up with the pods. Confined to the loop. */
+final class Reconciler {
+  private static final Logger log = LoggerFactory.getLogger(Reconciler.class);
+  private static final int MAX_STRAYS_PER_ROUND = 100;
+
+  private final Env env;
+  private final ResourceEndpoint endpoint;
+  private final Map<String, TrackedPod> pods;
+  private final BooleanSupplier podsAreFresh;
+  private final Runnable onAnswer;
+  private final Outage outage;
+  private Set<String> strays = Set.of();
+  private boolean asking;
+  private boolean closed;
+
+  Reconciler(
+      Env env,
+      ResourceEndpoint endpoint,
+      Map<String, TrackedPod> pods,
+      BooleanSupplier podsAreFresh,
+      Runnable onAnswer) {
+    this.env = env;
+    this.endpoint = endpoint;
+    this.pods = pods;
+    this.podsAreFresh = podsAreFresh;
+    this.onAnswer = onAnswer;
+    this.outage = new Outage(log, "reconciling with plugin " + endpoint.resourceName());
+  }
+
+  void ask() {
+    if (asking || !endpoint.options().getNeedReconcile()) {
+      return;
+    }
+    asking = true;
+    Map<String, Integer> admissions =
+        Map.copyOf(Maps.transformValues(pods, pod -> pod.admissions));
+    env.then(
+        endpoint.resourcesAllocation(),
+        (answer, error) -> {
+          asking = false;
+          if (closed) {
+            return;
+          }
+          if (error != null) {
+            outage.fail(Errors.describe(error));
+            return;
+          }
+          Map<String, ContainerResources> held = answer.getPodResourcesMap();
+          Optional<String> malformed = distribute(held, admissions);
+          releaseStrays(Sets.difference(held.keySet(), admissions.keySet()))
+              .or(() -> malformed)
+              .ifPresentOrElse(this::refuse, outage::end);
+          onAnswer.run();
+        });
+  }
+
+  private void refuse(String what) {
+    env.metrics().count("qrm_report_refused", "plugin", endpoint.resourceName());
+    outage.fail("ignoring what plugin " + endpoint.resourceName() + " reports for " + what);
+  }
+
+  private Optional<String> distribute(
+      Map<String, ContainerResources> held, Map<String, Integer> admissions) {
+    String problem = null;
+    for (TrackedPod pod : pods.values()) {
+      // An answer that overlaps an admission may or may not include it.
+      if (pod.ended || pod.admissions % 2 == 1 || admissions.getOrDefault(pod.uid, -1) != pod.admissions) {
+        continue;
+      }
+      ContainerResources report = held.getOrDefault(pod.uid, ContainerResources.getDefaultInstance());
+      if (!pod.state.grants().containsColumn(endpoint.resourceName())) {
+        if (held.containsKey(pod.uid)
+            && pod.demands.stream().noneMatch(d -> d.plugin().equals(endpoint.resourceName()))) {
+          problem = "pod " + pod + ", which it was not offered";
+        }
+        continue;
+      }
+      try {
+        report.getContainerResourcesMap().values().forEach(ResourceEndpoint::check);
+        pod.reported.put(endpoint.resourceName(), report);
+      } catch (IllegalArgumentException e) {
+        problem = "pod " + pod + ": " + Errors.describe(e);
+      }
+    }
+    return Optional.ofNullable(problem);
+  }
+
+  /**
+   * A plugin that was away, or outlived the host's state, may hold pods that have left the node.
+   * Each must be absent twice running, in case another host has seen it arrive before we have.
+   */
+  private Optional<String> releaseStrays(Set<String> unknown) {
+    Set<String> previous = strays;
+    strays = new HashSet<>();
+    if (podsAreFresh.getAsBoolean() && !unknown.isEmpty()) {
+      strays.addAll(unknown);
+      for (TrackedPod pod : pods.values()) {
+        strays.remove(pod.uid);
+        if (pod.view != null) {
+          strays.remove(Pods.kubeletUid(pod.view));
+        }
+      }
+    }
+    Sets.intersection(strays, previous).stream()
+        .limit(MAX_STRAYS_PER_ROUND)
+        .forEach(endpoint::removePodOnce);
+    return strays.stream()
+        .findAny()
+        .map(uid -> "pod " + Errors.quote(uid) + ", which is not active on this node");
+  }
+
+  /** The pod's state with its plugins' reports taken over. What a plugin has lost is dropped. */
+  static PodState absorb(TrackedPod pod) {
+    PodState next =
+        pod.state.withGrants(grants -> pod.demands.forEach(demand -> absorb(pod, demand, grants)));
+    pod.reported.clear();
+    return next;
+  }
+
+  private static void absorb(TrackedPod pod, Demand demand, Table<String, String, Grant> grants) {
+    ContainerResources report = pod.reported.get(demand.plugin());
+    Grant grant = grants.get(demand.container(), demand.plugin());
+    if (report == null || grant == null || demand.transitory()) {
+      return;
+    }
+    ResourceAllocation held = report.getContainerResourcesMap().get(demand.container());
+    if (held != null && held.getResourceAllocationCount() > 0) {
+      grants.put(demand.container(), demand.plugin(), new Grant(grant.requested(), held));
+    } else if (grant.allocation().getResourceAllocationCount() > 0
+        && demand.type() != ContainerType.INIT) {
+      grants.remove(demand.container(), demand.plugin());
+    }
+  }
+
+  Optional<String> problem() {
+    return outage.problem();
+  }
+
+  void close() {
+    closed = true;
+  }
+}

@@ -1,0 +1,167 @@
+package io.davit.resource;
+
+import java.util.ArrayList;
+import io.davit.core.internal.Cancellable;
+import java.util.concurrent.CompletableFuture;
+import io.davit.core.ComponentHealth;
+import java.time.Duration;
+import io.davit.proto.qrm.Empty;
+import io.davit.core.internal.EndpointRegistry;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Errors;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import io.davit.core.internal.Names;
+import java.util.Objects;
+import java.util.Optional;
+import java.nio.file.Path;
+import io.davit.core.internal.PluginConnection;
+import io.davit.core.PluginStatus;
+import io.davit.core.internal.PluginType;
+import io.davit.proto.qrm.ResourcePluginGrpc;
+import io.davit.proto.qrm.ResourcePluginOptions;
+import io.davit.core.internal.Rpc;
+import io.grpc.Status;
+import java.util.stream.Stream;
+
+
+/** A running {@link ResourceManager}: it joins plugins, pods and timers. Confined to the loop. */
+final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
+  private static final Duration REAPPLY_INTERVAL = Duration.ofSeconds(30);
+  private static final int MAX_POD_PROBLEMS = 20;
+
+  private final Env env;
+  private final Duration callTimeout;
+  private final NodePods nodePods;
+  private final EndpointRegistry<ResourceEndpoint> registry;
+  private final PodLedger ledger;
+  private final LegacyRegistration legacy;
+  private final Map<String, Reconciler> reconcilers = new HashMap<>();
+  private final Runnable podListener = this::podsChanged;
+  private final List<Cancellable> timers = new ArrayList<>();
+
+  ResourceHost(
+      Env env,
+      ManagerSettings settings,
+      Admission.Placement placement,
+      PodCheckpoints checkpoints,
+      NodePods nodePods) {
+    this.env = env;
+    this.callTimeout = settings.callTimeout();
+    this.nodePods = nodePods;
+    registry = new EndpointRegistry<>(env, PluginType.QRM, settings.gracePeriod(), this);
+    ledger = new PodLedger(env, settings, placement, checkpoints, registry);
+    Path socket = settings.legacySocket().orElse(env.pluginDirs().get(0).resolve("kubelet.sock"));
+    legacy = new LegacyRegistration(env, socket, registry);
+  }
+
+  void start(Map<String, PodState> saved, Duration reconcileInterval) {
+    saved.forEach(ledger::restore);
+    registry.discover();
+    legacy.serve(true);
+    nodePods.addListener(podListener);
+    timers.add(env.every(reconcileInterval, this::reconcile));
+    timers.add(env.every(REAPPLY_INTERVAL, ledger::reapply));
+  }
+
+  EndpointRegistry<ResourceEndpoint> registry() {
+    return registry;
+  }
+
+  Optional<PodState> state(String podUid) {
+    return Optional.ofNullable(ledger.pods().get(podUid)).map(pod -> pod.state);
+  }
+
+  private void podsChanged() {
+    boolean fresh = nodePods.isFresh();
+    ledger.observe(nodePods.pods(), fresh);
+  }
+
+  private void reconcile() {
+    legacy.serve(true);
+    podsChanged();
+    ledger.retry();
+    reconcilers.values().forEach(Reconciler::ask);
+  }
+
+  @Override
+  public CompletableFuture<ResourceEndpoint> open(PluginConnection connection) {
+    Names.checkQualifiedName("resource name", connection.name());
+    Optional<ResourcePluginOptions> registered = legacy.options(connection);
+    // A legacy plugin has sent its options already. For it, the call only shows that it is there.
+    return Rpc.call(
+            connection.channel(),
+            ResourcePluginGrpc.getGetResourcePluginOptionsMethod(),
+            Empty.getDefaultInstance(),
+            callTimeout)
+        .handle(
+            (answer, error) -> {
+              if (error != null
+                  && (registered.isEmpty() || Rpc.status(error).getCode() != Status.Code.UNIMPLEMENTED)) {
+                throw new IllegalStateException("GetResourcePluginOptions failed: " + Errors.describe(error));
+              }
+              return new ResourceEndpoint(env, connection, registered.orElse(answer), callTimeout);
+            });
+  }
+
+  @Override
+  public void activated(String name, ResourceEndpoint endpoint) {
+    Reconciler reconciler =
+        new Reconciler(env, endpoint, ledger.pods(), nodePods::isFresh, ledger::advance);
+    reconcilers.put(name, reconciler);
+    reconciler.ask();
+    ledger.pluginsChanged();
+  }
+
+  @Override
+  public void deactivated(String name, ResourceEndpoint endpoint) {
+    Objects.requireNonNull(reconcilers.remove(name)).close();
+  }
+
+  @Override
+  public void expired(String name) {
+    ledger.pluginsChanged();
+  }
+
+  ComponentHealth health() {
+    List<String> problems = new ArrayList<>(nodePods.problems());
+    reconcilers.values().forEach(reconciler -> reconciler.problem().ifPresent(problems::add));
+    List<String> ofPods = ledger.pods().values().stream().flatMap(TrackedPod::problems).toList();
+    ofPods.stream().limit(MAX_POD_PROBLEMS).forEach(problems::add);
+    if (ofPods.size() > MAX_POD_PROBLEMS) {
+      problems.add("and " + (ofPods.size() - MAX_POD_PROBLEMS) + " more problems of pods");
+    }
+    return new ComponentHealth(true, nodePods.isFresh(), problems)
+        .and(legacy.health())
+        .and(ledger.containers().health());
+  }
+
+  List<PluginStatus> plugins() {
+    return registry.plugins().stream()
+        .map(
+            status ->
+                status.registered() && status.problems().isEmpty()
+                    ? status.withProblems(problems(status.name()))
+                    : status)
+        .toList();
+  }
+
+  private List<String> problems(String plugin) {
+    return Stream.concat(
+            registry.get(plugin).stream().flatMap(endpoint -> endpoint.problems().stream()),
+            Stream.ofNullable(reconcilers.get(plugin)).flatMap(r -> r.problem().stream()))
+        .distinct()
+        .toList();
+  }
+
+  /** The future completes when the legacy socket is gone. */
+  CompletableFuture<?> close() {
+    timers.forEach(Cancellable::cancel);
+    nodePods.removeListener(podListener);
+    reconcilers.values().forEach(Reconciler::close);
+    ledger.close();
+    registry.close();
+    return legacy.close();
+  }
+}

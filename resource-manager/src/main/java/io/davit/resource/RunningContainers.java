@@ -1,0 +1,166 @@
+package io.davit.resource;
+
+import io.davit.core.ComponentHealth;
+import io.davit.core.PodView;
+import io.davit.core.PodView.ContainerState;
+import io.davit.core.PodView.ContainerStatus;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Errors;
+import io.davit.core.internal.Guard;
+import io.davit.proto.qrm.ResourceAllocationInfo;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+
+/**
+ * Hands running containers to the applier. It works beside a pod's other operations, so that a slow
+ * plugin never delays a restarted container's cpuset. Confined to the loop.
+ */
+final class RunningContainers {
+  private static final int APPLIER_THREADS = 4;
+
+  /** {@code confirmed} is false while only the container's log link tells of it. */
+  private record Target(
+      String name, String id, boolean confirmed, Map<String, ResourceAllocationInfo> allocations) {}
+
+  private final Env env;
+  private final AllocationApplier applier;
+  private final Guard guard;
+  private final ContainerLogLinks links;
+  private boolean closed;
+
+  RunningContainers(
+      Env env,
+      AllocationApplier applier,
+      Duration timeout,
+      Path logDir,
+      Collection<TrackedPod> pods) {
+    this.env = env;
+    this.applier = applier;
+    this.guard = new Guard(env, "the allocation applier", timeout, APPLIER_THREADS);
+    this.links = new ContainerLogLinks(env, logDir, uid -> pods.forEach(pod -> started(uid, pod)));
+    links.wake();
+  }
+
+  private void started(String kubeletUid, TrackedPod pod) {
+    if (pod.view != null && Pods.kubeletUid(pod.view).equals(kubeletUid)) {
+      pod.unapplied = true;
+      apply(pod);
+    }
+  }
+
+  /** Applies the pod's allocations if there is news. */
+  void apply(TrackedPod pod) {
+    PodView view = pod.view;
+    if (closed || !pod.unapplied || pod.inApplier || pod.ended || view == null) {
+      return;
+    }
+    pod.unapplied = false;
+    List<Target> targets = targets(pod);
+    if (targets.isEmpty()) {
+      pod.applying.end();
+      return;
+    }
+    pod.inApplier = true;
+    env.then(
+        guard.call(() -> applyAll(view, targets)),
+        (failures, error) -> {
+          pod.inApplier = false;
+          if (closed) {
+            return;
+          }
+          if (error == null && failures.isEmpty()) {
+            pod.applying.end();
+          } else {
+            env.metrics().count("qrm_apply_failed");
+            pod.applying.fail(
+                "cannot apply the allocations of pod %s: %s; trying again at each reconcile"
+                    .formatted(
+                        pod, error == null ? String.join("; ", failures) : Errors.describe(error)));
+          }
+          apply(pod);
+        });
+  }
+
+  private List<String> applyAll(PodView view, List<Target> targets) throws InterruptedException {
+    List<String> failures = new ArrayList<>();
+    for (Target target : targets) {
+      try {
+        applier.apply(view, target.name(), target.id(), target.allocations());
+      } catch (InterruptedException e) {
+        throw e;
+      } catch (Exception e) {
+        // An unconfirmed container may have exited already. If not, its status brings another try.
+        if (target.confirmed()) {
+          failures.add("container " + target.name() + ": " + Errors.describe(e));
+        }
+      }
+    }
+    return failures;
+  }
+
+  /** Whether any container with an allocation has outlived its pod. */
+  CompletableFuture<Boolean> anyLeft(TrackedPod pod) {
+    List<Target> targets = targets(pod);
+    PodView view = pod.view;
+    if (targets.isEmpty()) {
+      return CompletableFuture.completedFuture(false);
+    }
+    return guard.call(
+        () -> {
+          for (Target target : targets) {
+            if (applier.isRunning(Objects.requireNonNull(view), target.id())) {
+              return true;
+            }
+          }
+          return false;
+        });
+  }
+
+  private List<Target> targets(TrackedPod pod) {
+    List<Target> targets = new ArrayList<>();
+    PodView view = pod.view;
+    if (view != null) {
+      pod.state
+          .allocations()
+          .forEach((name, allocations) -> target(view, name, allocations).ifPresent(targets::add));
+    }
+    return targets;
+  }
+
+  private Optional<Target> target(
+      PodView view, String name, Map<String, ResourceAllocationInfo> allocations) {
+    ContainerStatus status =
+        Stream.concat(view.containerStatuses().stream(), view.initContainerStatuses().stream())
+            .filter(candidate -> candidate.name().equals(name))
+            .findFirst()
+            .orElse(new ContainerStatus(name, "", ContainerState.WAITING, false, 0));
+    String id = status.containerId().substring(status.containerId().lastIndexOf('/') + 1);
+    return links
+        .latest(Pods.kubeletUid(view), name)
+        .filter(start -> start.restartCount() >= status.restartCount() + (id.isEmpty() ? 0 : 1))
+        .map(start -> new Target(name, start.containerId(), false, allocations))
+        .or(
+            () ->
+                status.state() == ContainerState.RUNNING
+                    ? Optional.of(new Target(name, id, true, allocations))
+                    : Optional.empty());
+  }
+
+  ComponentHealth health() {
+    return guard.health();
+  }
+
+  void close() {
+    closed = true;
+    links.close();
+    guard.close();
+  }
+}

@@ -1,0 +1,94 @@
+package io.davit.resource;
+
+import io.davit.core.PodView;
+import io.davit.core.internal.Backoff;
+import io.davit.core.internal.Cancellable;
+import io.davit.core.internal.Outage;
+import io.davit.proto.qrm.ContainerResources;
+import io.davit.resource.Pods.Demand;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A pod that is on the node or still owes a RemovePod. Confined to the loop. */
+final class TrackedPod {
+  private static final Logger log = LoggerFactory.getLogger(ResourceManager.class);
+
+  final String uid;
+  final Outage admission;
+  final Outage upkeep;
+  final Outage applying;
+
+  /** What is on disk. */
+  PodState state;
+
+  /** The latest view; null for a pod that only the checkpoint knows. */
+  @Nullable PodView view;
+
+  List<Demand> demands = List.of();
+
+  /** Whether the pod has finished or left the node, and since when. */
+  boolean ended;
+
+  long endedAt;
+
+  /** Whether an ended pod's containers are known to be gone too. */
+  boolean drained;
+
+  /** Whether an operation is under way. A pod has one at a time. */
+  boolean busy;
+
+  /** Whether the next operation waits for the next reconcile. */
+  boolean paused;
+
+  /** The plugins whose RemovePod waits for the next reconcile. */
+  final Set<String> failedReleases = new HashSet<>();
+
+  /** Counts the starts and ends of admissions, to tell which answers of a plugin are out of date. */
+  int admissions;
+
+  /** What each plugin last reported for the pod, until it has been taken over. */
+  final Map<String, ContainerResources> reported = new HashMap<>();
+
+  /** The plugins that other admissions must leave alone for now. */
+  Set<String> reserved = Set.of();
+
+  Cancellable reservation = Cancellable.NONE;
+
+  /** After a refusal: the host's count of reasons to try again, and when to try regardless. */
+  long refusedAtEpoch = -1;
+
+  long retryAt;
+  final Backoff backoff = new Backoff(Duration.ofSeconds(10), Duration.ofMinutes(5));
+
+  /** Whether the applier has yet to see a change, and whether it is running now. */
+  boolean unapplied;
+
+  boolean inApplier;
+
+  TrackedPod(String uid, String name, PodState state) {
+    this.uid = uid;
+    this.state = state;
+    this.admission = new Outage(log, "allocating for pod " + name);
+    this.upkeep = new Outage(log, "keeping the allocations of pod " + name);
+    this.applying = new Outage(log, "applying the allocations of pod " + name);
+  }
+
+  Stream<String> problems() {
+    return Stream.of(admission, upkeep, applying)
+        .filter(outage -> !ended || outage.equals(upkeep))
+        .flatMap(outage -> outage.problem().stream());
+  }
+
+  @Override
+  public String toString() {
+    return view == null ? uid : view.toString();
+  }
+}

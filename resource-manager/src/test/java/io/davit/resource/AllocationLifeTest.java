@@ -1,0 +1,273 @@
+package io.davit.resource;
+
+import static io.davit.resource.Node.ALIGNED;
+import static io.davit.resource.Node.RECONCILED;
+import static io.davit.resource.Node.answer;
+import static io.davit.resource.Node.asked;
+import static io.davit.resource.Node.await;
+import static io.davit.resource.Node.info;
+import static io.davit.resource.Node.pod;
+import static io.davit.resource.Node.register;
+import static io.davit.resource.Node.removed;
+
+import io.davit.core.PodView.ContainerState;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** What happens to an allocation after admission: applying, reconciling, restarts and release. */
+@ExtendWith(DavitExtension.class)
+class AllocationLifeTest {
+  private Node node;
+  private ResourcePluginStub cpu;
+
+  @BeforeEach
+  void create(Sandbox sandbox) throws IOException {
+    node = new Node(sandbox);
+    cpu = node.stub("cpu", "1");
+  }
+
+  private void admitA() throws IOException {
+    node.start();
+    register(cpu);
+    node.put(pod("a", "cpu"));
+    node.awaitApplied("a", Map.of("cpu", "1"));
+  }
+
+  @Test
+  void appliesAsSoonAsALogLinkTellsOfAStartOrARestart() throws IOException {
+    node.start();
+    register(cpu);
+    PodBuilder pod = pod("a", "cpu").containerStatus("main", "", ContainerState.WAITING);
+    node.put(pod);
+    await().until(() -> !node.manager.allocations("a").isEmpty());
+    Files.createFile(node.logDir.resolve("not-a-link.log"));
+    for (int restarts = 0; restarts < 2; restarts++) {
+      String id = Integer.toString(restarts).repeat(64);
+      Files.createSymbolicLink(
+          node.logDir.resolve("a_default_main-" + id + ".log"),
+          Path.of("../pods/default_a_a/main/" + restarts + ".log"));
+      node.awaitApplied(id, Map.of("cpu", "1"));
+      node.put(pod.containerStatus("main", "containerd://" + id, ContainerState.RUNNING));
+    }
+    assertThat(node.applied).hasSize(2);
+  }
+
+  @Test
+  void aFailedApplyIsReportedAndRepeatedAndDriftIsUndone() throws IOException {
+    node.applierBroken = true;
+    node.start();
+    register(cpu);
+    node.put(pod("a", "cpu"));
+    node.awaitProblem("cannot apply the allocations of pod default/a: container main: read-only");
+    node.applierBroken = false;
+    node.advance(Duration.ofSeconds(5));
+    node.awaitApplied("a", Map.of("cpu", "1"));
+    await().untilAsserted(() -> assertThat(node.problems()).doesNotContain("cannot apply"));
+    node.applied.clear();
+    node.reconcileUntil(() -> assertThat(node.applied).containsKey("a"));
+    assertThat(asked(cpu)).hasSize(1);
+  }
+
+  @Test
+  void reconcileTakesOverChangesAndAllocatesAgainForWhatIsMissing() throws IOException {
+    reports(Map.of("a", "1"));
+    admitA();
+    reports(Map.of("a", "2-3"));
+    node.reconcileUntil(() -> assertThat(node.applied).containsEntry("a", Map.of("cpu", "2-3")));
+    assertThat(asked(cpu)).hasSize(1);
+    cpu.onAllocate(request -> answer(request, "4"));
+    reports(Map.of());
+    node.reconcileUntil(() -> assertThat(node.applied).containsEntry("a", Map.of("cpu", "4")));
+  }
+
+  @Test
+  void reconcileIgnoresMalformedAndUnofferedPodsAndReleasesDepartedOnes() throws IOException {
+    reports(Map.of("a", "1"));
+    node.put(pod("daemon", "cpu").owner("DaemonSet", "d"));
+    admitA();
+    reports(Map.of("a", "x"));
+    node.reconcileUntil(() -> assertThat(node.problems()).contains("plugin cpu reports for pod default/a: malformed cpuset"));
+    reports(Map.of("a", "1", "daemon", "2"));
+    node.reconcileUntil(() -> assertThat(node.problems()).contains("pod default/daemon, which it was not offered"));
+    reports(Map.of("a", "1", "daemon", "2", "departed", "3"));
+    node.reconcileUntil(() -> assertThat(removed(cpu)).containsOnly("departed"));
+    assertThat(node.applied).isEqualTo(Map.of("a", Map.of("cpu", "1")));
+    assertThat(asked(cpu)).hasSize(1);
+  }
+
+  @Test
+  void anAnswerFromBeforeAnAdmissionDoesNotUndoIt() throws IOException {
+    CountDownLatch admitted = new CountDownLatch(1);
+    cpu.options(RECONCILED)
+        .onResourcesAllocation(
+            request -> {
+              reports(Map.of("a", "2"));
+              admitted.await();
+              return GetResourcesAllocationResponse.getDefaultInstance();
+            });
+    node.put(pod("a", "cpu"));
+    admitA();
+    admitted.countDown();
+    node.reconcileUntil(() -> assertThat(node.applied).containsEntry("a", Map.of("cpu", "2")));
+    assertThat(asked(cpu)).hasSize(1);
+  }
+
+  @Test
+  void removePodGoesToEveryPluginAndIsRepeatedOnlyWhereItFailed() throws IOException {
+    node.start();
+    ResourcePluginStub gpu = node.stub("gpu", "").onRemovePod(AllocationLifeTest::busy);
+    ResourcePluginStub bystander = node.stub("nic", "").onRemovePod(AllocationLifeTest::busy);
+    register(cpu, gpu, bystander);
+    node.put(pod("a", "cpu", "gpu"));
+    node.awaitApplied("a", Map.of("cpu", "1", "gpu", ""));
+    node.put(pod("a", "cpu", "gpu").phase("Succeeded"));
+    node.awaitProblem("pod default/a: RemovePod of plugin gpu failed");
+    gpu.onRemovePod(request -> RemovePodResponse.getDefaultInstance());
+    node.reconcileUntil(() -> assertThat(node.checkpoints()).isEmpty());
+    assertThat(removed(cpu)).containsExactly("a");
+    await().untilAsserted(() -> assertThat(removed(bystander)).containsExactly("a"));
+    assertThat(removed(gpu)).hasSizeGreaterThan(1);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"true", "false"})
+  void aForceDeletedPodKeepsItsAllocationUntilItsContainerGoesOrTimeIsUp(boolean goes) throws IOException {
+    admitA();
+    node.lingering.add("a");
+    node.delete("a");
+    await().until(() -> node.lingerChecks.get() == 1);
+    node.put(pod("b", "cpu"));
+    node.awaitApplied("b", Map.of("cpu", "1"));
+    assertThat(removed(cpu)).isEmpty();
+    if (goes) {
+      node.lingering.clear();
+    }
+    node.advance(goes ? Duration.ofSeconds(5) : Duration.ofMinutes(5));
+    await().untilAsserted(() -> assertThat(removed(cpu)).containsExactly("a"));
+  }
+
+  @Test
+  void aStoppedPluginIsOwedItsRemovePodUntilTheGracePeriodEnds() throws IOException {
+    admitA();
+    node.put(pod("b", "cpu"));
+    node.awaitApplied("b", Map.of("cpu", "1"));
+    stopCpu();
+    node.delete("a");
+    await().until(() -> node.lingerChecks.get() == 1);
+    register(cpu);
+    await().untilAsserted(() -> assertThat(node.checkpoints()).containsExactly("resource-manager/b"));
+    assertThat(removed(cpu)).contains("a");
+
+    stopCpu();
+    node.delete("b");
+    node.advance(Duration.ofMinutes(5));
+    await().untilAsserted(() -> assertThat(node.checkpoints()).isEmpty());
+    assertThat(node.manager.plugins()).isEmpty();
+  }
+
+  @Test
+  void aRestartedManagerAppliesFromItsCheckpointAndReleasesWhatLeftMeanwhile() throws IOException {
+    admitA();
+    node.put(pod("b", "cpu"));
+    node.awaitApplied("b", Map.of("cpu", "1"));
+    node.manager.close();
+    cpu.stop();
+    node.delete("b");
+    node.applied.clear();
+    node.start();
+    node.awaitApplied("a", Map.of("cpu", "1"));
+    register(cpu);
+    await().untilAsserted(() -> assertThat(removed(cpu)).containsExactly("b"));
+    assertThat(asked(cpu)).containsExactly("a", "b");
+  }
+
+  @Test
+  void releasesNothingBeforeItKnowsThePods() throws IOException {
+    reports(Map.of("a", "1", "unknown", "2"));
+    admitA();
+    node.manager.close();
+    node.api.stop();
+    int before = cpu.requests(GetResourcesAllocationRequest.class).size();
+    node.manager = node.sandbox.start(node.builder().build());
+    node.reconcileUntil(() -> assertThat(cpu.requests(GetResourcesAllocationRequest.class)).hasSizeGreaterThan(before + 3));
+    assertThat(removed(cpu)).isEmpty();
+    assertThat(node.manager.health().ready()).isFalse();
+    assertThat(node.manager.allocations("a")).isNotEmpty();
+  }
+
+  @Test
+  void anAllocateCutOffByARestartIsStillReleased() throws IOException {
+    node.start();
+    register(cpu.onAllocate(request -> new LinkedBlockingQueue<ResourceAllocationResponse>().take()));
+    node.put(pod("a", "cpu"));
+    await().until(() -> asked(cpu).contains("a"));
+    node.manager.close();
+    node.delete("a");
+    node.start();
+    await().untilAsserted(() -> assertThat(removed(cpu)).containsExactly("a"));
+  }
+
+  @Test
+  void afterARebootAllocateReallyRuns() throws IOException {
+    admitA();
+    node.manager.close();
+    CheckpointStore.open(node.stateDir).withBootId("earlier").update("resource-manager/a", 1, saved -> saved.map(Checkpoint::payload));
+    cpu.onAllocate(request -> answer(request, "2"));
+    node.start();
+    node.awaitApplied("a", Map.of("cpu", "2"));
+    assertThat(removed(cpu)).containsExactly("a");
+  }
+
+  @Test
+  void anUnreadableCheckpointIsCountedAndANewerOneStopsTheStart() throws IOException {
+    CheckpointStore store = CheckpointStore.open(node.stateDir);
+    store.write("resource-manager/a", 1, new byte[] {9});
+    admitA();
+    assertThat(node.meters.counter("checkpoint_damaged").count()).isEqualTo(1);
+    node.manager.close();
+    store.write("resource-manager/a", 2, new byte[0]);
+    assertThatThrownBy(node::start).hasMessageContaining("format version 2");
+  }
+
+  @Test
+  void whatCannotBeCheckpointedIsNeitherAppliedNorForgotten() throws IOException {
+    node.start();
+    Path away = node.sandbox.dir().resolve("away");
+    register(
+        cpu.onAllocate(
+            request -> {
+              Files.move(node.stateDir, away);
+              Files.createFile(node.stateDir);
+              return answer(request, "1");
+            }));
+    node.put(pod("a", "cpu"));
+    node.awaitProblem("cannot allocate for pod default/a: cannot lock checkpoint", "cannot release or update");
+    assertThat(removed(cpu)).containsExactly("a");
+    assertThat(node.manager.allocations("a")).isEmpty();
+    assertThat(node.applied).isEmpty();
+    assertThat(node.meters.counter("qrm_checkpoint_write_failed").count()).isPositive();
+
+    cpu.onAllocate(request -> answer(request, "2"));
+    Files.delete(node.stateDir);
+    Files.move(away, node.stateDir);
+    node.reconcileUntil(() -> assertThat(node.applied).containsEntry("a", Map.of("cpu", "2")));
+    node.manager.close();
+    node.start();
+    assertThat(node.manager.allocations("a").get("main")).containsEntry("cpu", info("2"));
+  }
+
+  private void stopCpu() {
+    cpu.stop();
+    await().until(() -> node.manager.endpoint("cpu").isEmpty());
+  }
+
+  private void reports(Map<String, String> cpusByPod) {
+    Map<String, Map<String, ResourceAllocationInfo>> held = new HashMap<>();
+    cpusByPod.forEach((pod, cpus) -> held.put(pod, Map.of("main", info(cpus))));
+    cpu.options(RECONCILED).onResourcesAllocation(request -> QrmResponses.allocations("cpu", held));
+  }
+
+  private static RemovePodResponse busy(RemovePodRequest request) throws IOException {
+    throw new IOException("busy with " + request.getPodUid());
+  }
+}

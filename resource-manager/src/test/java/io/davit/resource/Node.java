@@ -1,0 +1,159 @@
+package io.davit.resource;
+
+import com.google.common.collect.Maps;
+import org.awaitility.Awaitility;
+import org.awaitility.core.ConditionFactory;
+import org.awaitility.core.ThrowingRunnable;
+
+/** A manager with an API server, stub plugins and an applier that records what it is given. */
+final class Node implements AllocationApplier {
+  static final ResourcePluginOptions ALIGNED =
+      ResourcePluginOptions.newBuilder().setWithTopologyAlignment(true).build();
+  static final ResourcePluginOptions RECONCILED =
+      ResourcePluginOptions.newBuilder().setNeedReconcile(true).build();
+
+  final Sandbox sandbox;
+  final FakeApiServer api;
+  final Path pluginDir;
+  final Path stateDir;
+  final Path logDir;
+  final SimpleMeterRegistry meters = new SimpleMeterRegistry();
+
+  /** By container ID, the allocation of each resource. */
+  final Map<String, Map<String, String>> applied = new ConcurrentHashMap<>();
+
+  final Set<String> lingering = ConcurrentHashMap.newKeySet();
+  final AtomicInteger lingerChecks = new AtomicInteger();
+  volatile boolean applierBroken;
+  ResourceManager manager;
+  private final KubernetesClient client;
+
+  Node(Sandbox sandbox) throws IOException {
+    this.sandbox = sandbox;
+    api = sandbox.closeAfter(FakeApiServer.start());
+    client = sandbox.closeAfter(KubeClients.forUrl(api.url()));
+    pluginDir = sandbox.dir().resolve("p");
+    stateDir = sandbox.dir().resolve("s");
+    logDir = Files.createDirectory(sandbox.dir().resolve("logs"));
+  }
+
+  ResourceManager.Builder builder() {
+    return ResourceManager.builder()
+        .client(client)
+        .nodeName("n")
+        .pluginDir(pluginDir)
+        .stateDir(stateDir)
+        .containerLogDir(logDir)
+        .numaNodes(CpuSet.of(0, 1))
+        .applier(this)
+        .meterRegistry(meters)
+        .scheduler(sandbox.clock());
+  }
+
+  void start() {
+    start(builder());
+  }
+
+  void start(ResourceManager.Builder builder) {
+    manager = sandbox.start(builder.build());
+    await().until(() -> manager.health().ready());
+  }
+
+  /** A stub, not yet started, that allocates this cpuset to everybody. */
+  ResourcePluginStub stub(String resource, String cpuset) {
+    return sandbox
+        .closeAfter(new ResourcePluginStub(pluginDir.resolve(resource + ".sock"), resource))
+        .onAllocate(request -> answer(request, cpuset));
+  }
+
+  static void register(ResourcePluginStub... stubs) throws IOException {
+    for (ResourcePluginStub stub : stubs) {
+      assertThat(stub.start().awaitRegistrationStatus().getError()).isEmpty();
+    }
+  }
+
+  static ResourceAllocationResponse answer(ResourceRequest request, String cpuset) {
+    return QrmResponses.allocation(request, info(cpuset));
+  }
+
+  static ResourceAllocationInfo info(String cpuset) {
+    return QrmResponses.cpus(CpuSet.of(0)).toBuilder().setAllocationResult(cpuset).build();
+  }
+
+  /** A pod whose UID is its name, as is the ID of its running container, which wants 1 of each. */
+  static PodBuilder pod(String name, String... resources) {
+    return PodBuilder.pod(name)
+        .uid(name)
+        .nodeName("n")
+        .container("main", Stream.of(resources).collect(Collectors.toMap(r -> r, r -> "1")))
+        .containerStatus("main", "containerd://" + name, PodView.ContainerState.RUNNING);
+  }
+
+  void put(PodBuilder pod) {
+    api.put(pod.build());
+  }
+
+  void delete(String name) {
+    api.delete("pods", "default", name);
+  }
+
+  void awaitApplied(String containerId, Map<String, String> allocations) {
+    await().untilAsserted(() -> assertThat(applied).containsEntry(containerId, allocations));
+  }
+
+  void awaitProblem(String... parts) {
+    await().untilAsserted(() -> assertThat(problems()).contains(parts));
+  }
+
+  String problems() {
+    return String.join("\n", manager.health().problems());
+  }
+
+  /** Moves the clock a reconcile at a time until the assertion holds. */
+  void reconcileUntil(ThrowingRunnable assertion) {
+    await()
+        .untilAsserted(
+            () -> {
+              advance(Duration.ofSeconds(5));
+              assertion.run();
+            });
+  }
+
+  /** Moves the clock. Ending the watch makes the manager confirm its pods, so they stay fresh. */
+  void advance(Duration time) {
+    sandbox.clock().advance(time);
+    api.endWatches();
+  }
+
+  List<String> checkpoints() throws IOException {
+    return CheckpointStore.open(stateDir).names("");
+  }
+
+  static List<String> removed(ResourcePluginStub stub) {
+    return stub.requests(RemovePodRequest.class).stream().map(RemovePodRequest::getPodUid).toList();
+  }
+
+  static List<String> asked(ResourcePluginStub stub) {
+    return stub.requests(ResourceRequest.class).stream().map(ResourceRequest::getPodUid).toList();
+  }
+
+  static ConditionFactory await() {
+    return Awaitility.await().pollInSameThread().pollDelay(Duration.ZERO).pollInterval(Duration.ofMillis(5)).atMost(Duration.ofSeconds(60));
+  }
+
+  @Override
+  public void apply(
+      PodView pod, String name, String id, Map<String, ResourceAllocationInfo> allocations)
+      throws IOException {
+    if (applierBroken) {
+      throw new IOException("read-only file system");
+    }
+    applied.put(id, Map.copyOf(Maps.transformValues(allocations, ResourceAllocationInfo::getAllocationResult)));
+  }
+
+  @Override
+  public boolean isRunning(PodView pod, String containerId) {
+    lingerChecks.incrementAndGet();
+    return lingering.contains(containerId);
+  }
+}

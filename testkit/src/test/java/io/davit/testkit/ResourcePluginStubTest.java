@@ -1,0 +1,74 @@
+package io.davit.testkit;
+
+@ExtendWith(DavitExtension.class)
+class ResourcePluginStubTest {
+  private Path dir;
+  private ResourcePluginStub stub;
+
+  @BeforeEach
+  void create(Sandbox sandbox) {
+    dir = sandbox.dir();
+    stub = sandbox.closeAfter(new ResourcePluginStub(dir.resolve("cpu.sock"), "cpu"));
+  }
+
+  @Test
+  void answersEmptilyUntilToldOtherwiseAndRecordsRequests(Sandbox sandbox) throws IOException {
+    stub.options(ResourcePluginOptions.newBuilder().setPreStartRequired(true).build()).start();
+    var qrm = sandbox.closeAfter(FakeKatalyst.start(dir)).qrm("cpu");
+    assertThat(stub.awaitRegistrationStatus().getPluginRegistered()).isTrue();
+    assertThat(qrm.getResourcePluginOptions(Empty.getDefaultInstance()).getPreStartRequired()).isTrue();
+    ResourceRequest request = QrmRequestBuilder.request("cpu", 2).hint(1).build();
+    assertThat(
+            List.of(
+                qrm.allocate(request),
+                qrm.getTopologyHints(request),
+                qrm.removePod(RemovePodRequest.getDefaultInstance()),
+                qrm.preStartContainer(PreStartContainerRequest.getDefaultInstance()),
+                qrm.getResourcesAllocation(GetResourcesAllocationRequest.getDefaultInstance()),
+                qrm.getTopologyAwareResources(GetTopologyAwareResourcesRequest.getDefaultInstance()),
+                qrm.getTopologyAwareAllocatableResources(
+                    GetTopologyAwareAllocatableResourcesRequest.getDefaultInstance())))
+        .allMatch(answer -> answer.getSerializedSize() == 0);
+    assertThat(stub.requests(ResourceRequest.class)).containsExactly(request, request);
+
+    stub.onAllocate(
+        asked -> {
+          throw new IOException("no room on node " + asked.getHint().getNodes(0));
+        });
+    assertThatThrownBy(() -> qrm.allocate(request)).hasMessageContaining("no room on node 1");
+  }
+
+  @Test
+  void hearsWhyItWasRefused(Sandbox sandbox) throws IOException {
+    sandbox.closeAfter(FakeKatalyst.start(dir));
+    stub.endpoint(dir.resolve("../elsewhere.sock").toString()).start();
+    assertThat(stub.awaitRegistrationStatus().getError()).contains("is outside " + dir);
+  }
+
+  @Test
+  void startsAndStopsAnyNumberOfTimes() throws IOException {
+    stub.stop();
+    for (int i = 0; i < 2; i++) {
+      stub.start().start();
+      assertThat(dir.resolve("cpu.sock")).exists();
+      stub.stop();
+      stub.stop();
+      assertThat(dir).isEmptyDirectory();
+    }
+  }
+
+  @Test
+  void aFailedStartLeavesNothingRunning() throws IOException {
+    Files.createFile(dir.resolve("cpu.sock"));
+    assertThatThrownBy(stub::start).hasMessageContaining("another kind of file");
+    assertThat(dir.toFile().list()).containsExactly("cpu.sock");
+  }
+
+  @Test
+  void skipsRegisterWhereItIsDeprecatedAndFailsWithoutAHost() throws IOException {
+    Path host = dir.resolve("kubelet.sock");
+    Files.createFile(dir.resolve("DEPRECATION"));
+    assertThat(stub.register(host)).isFalse();
+    assertThatThrownBy(() -> stub.register(host, "cpu", null)).hasMessageContaining("UNAVAILABLE");
+  }
+}
