@@ -1,5 +1,14 @@
 package io.davit.examples;
 
+import io.davit.skeleton.CpuSet;
+import io.davit.skeleton.PluginRegistrationWrapper;
+import io.davit.skeleton.QrmPlugin;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
@@ -25,7 +34,8 @@ final class CpuPinningCommand implements Callable<Integer> {
     }
     Map<Integer, CpuSet> nodes = new TreeMap<>();
     for (int node : CpuSet.read(sys.resolve("node/online")).stream().toArray()) {
-      nodes.put(node, CpuSet.read(sys.resolve("node/node" + node + "/cpulist")).intersection(online));
+      nodes.put(
+          node, CpuSet.read(sys.resolve("node/node" + node + "/cpulist")).intersection(online));
     }
     return nodes;
   }

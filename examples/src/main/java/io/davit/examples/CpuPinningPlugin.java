@@ -6,6 +6,30 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Table;
 import com.google.common.collect.Tables;
 import com.google.common.collect.TreeBasedTable;
+import io.davit.core.Checkpoint;
+import io.davit.core.CheckpointStore;
+import io.davit.proto.qrm.ContainerType;
+import io.davit.proto.qrm.GetResourcesAllocationResponse;
+import io.davit.proto.qrm.ListOfTopologyHints;
+import io.davit.proto.qrm.ResourceAllocationInfo;
+import io.davit.proto.qrm.ResourceAllocationResponse;
+import io.davit.proto.qrm.ResourceHintsResponse;
+import io.davit.proto.qrm.ResourceRequest;
+import io.davit.proto.qrm.TopologyHint;
+import io.davit.skeleton.CpuSet;
+import io.davit.skeleton.PluginContext;
+import io.davit.skeleton.QrmPlugin;
+import io.davit.skeleton.QrmResponses;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gives a container that requests whole CPUs its own. Init containers and those with a fractional
@@ -53,7 +77,9 @@ final class CpuPinningPlugin implements QrmPlugin {
       return ResourceHintsResponse.getDefaultInstance();
     }
     Table<String, String, CpuSet> owned = load();
-    CpuSet own = Objects.requireNonNullElse(owned.remove(request.getPodUid(), request.getContainerName()), NONE);
+    CpuSet own =
+        Objects.requireNonNullElse(
+            owned.remove(request.getPodUid(), request.getContainerName()), NONE);
     CpuSet usable = own.size() == count ? own : free(owned);
     List<TopologyHint> hints = new ArrayList<>();
     nodes.forEach(
@@ -117,9 +143,13 @@ final class CpuPinningPlugin implements QrmPlugin {
           "cannot pin %d of the %d free CPUs".formatted(count, free.size()));
     }
     CpuSet near =
-        union(request.getHint().getNodesList().stream().map(node -> nodes.getOrDefault(node.intValue(), NONE)));
+        union(
+            request.getHint().getNodesList().stream()
+                .map(node -> nodes.getOrDefault(node.intValue(), NONE)));
     return CpuSet.of(
-        IntStream.concat(free.intersection(near).stream(), free.minus(near).stream()).limit(count).toArray());
+        IntStream.concat(free.intersection(near).stream(), free.minus(near).stream())
+            .limit(count)
+            .toArray());
   }
 
   private static int wholeCpus(ResourceRequest request) {
@@ -134,9 +164,13 @@ final class CpuPinningPlugin implements QrmPlugin {
       // Not scalar, or the host would take the pool's size as covering a request that has grown.
       return QrmResponses.cpus(shared).toBuilder().setIsScalarResource(false).build();
     }
-    int[] used = Maps.filterValues(nodes, cpus -> !cpus.intersection(own).isEmpty()).keySet().stream().mapToInt(node -> node).toArray();
+    int[] used =
+        Maps.filterValues(nodes, cpus -> !cpus.intersection(own).isEmpty()).keySet().stream()
+            .mapToInt(node -> node)
+            .toArray();
     return QrmResponses.cpus(own).toBuilder()
-        .setResourceHints(ListOfTopologyHints.newBuilder().addHints(QrmResponses.hint(CpuSet.of(used), true)))
+        .setResourceHints(
+            ListOfTopologyHints.newBuilder().addHints(QrmResponses.hint(CpuSet.of(used), true)))
         .build();
   }
 
@@ -162,15 +196,21 @@ final class CpuPinningPlugin implements QrmPlugin {
   }
 
   private static byte[] encode(Table<String, String, CpuSet> owned) {
-    return QrmResponses.allocations("cpu", Tables.transformValues(owned, QrmResponses::cpus).rowMap()).toByteArray();
+    return QrmResponses.allocations(
+            "cpu", Tables.transformValues(owned, QrmResponses::cpus).rowMap())
+        .toByteArray();
   }
 
-  private static Table<String, String, CpuSet> decode(Optional<Checkpoint> saved) throws IOException {
+  private static Table<String, String, CpuSet> decode(Optional<Checkpoint> saved)
+      throws IOException {
     Table<String, String, CpuSet> owned = TreeBasedTable.create();
-    var pods = GetResourcesAllocationResponse.parseFrom(saved.map(Checkpoint::payload).orElse(new byte[0]));
+    var pods =
+        GetResourcesAllocationResponse.parseFrom(
+            saved.map(Checkpoint::payload).orElse(new byte[0]));
     for (var pod : pods.getPodResourcesMap().entrySet()) {
       for (var container : pod.getValue().getContainerResourcesMap().entrySet()) {
-        String cpus = container.getValue().getResourceAllocationOrThrow("cpu").getAllocationResult();
+        String cpus =
+            container.getValue().getResourceAllocationOrThrow("cpu").getAllocationResult();
         owned.put(pod.getKey(), container.getKey(), CpuSet.parse(cpus));
       }
     }

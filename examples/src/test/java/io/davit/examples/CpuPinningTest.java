@@ -1,8 +1,30 @@
 package io.davit.examples;
 
 import static io.davit.testkit.QrmRequestBuilder.request;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.davit.proto.qrm.ContainerType;
+import io.davit.proto.qrm.GetResourcesAllocationRequest;
+import io.davit.proto.qrm.RemovePodRequest;
+import io.davit.proto.qrm.ResourceAllocation;
 import io.davit.proto.qrm.ResourcePluginGrpc.ResourcePluginBlockingStub;
+import io.davit.proto.qrm.TopologyHint;
+import io.davit.skeleton.CpuSet;
+import io.davit.skeleton.PluginRegistrationWrapper;
+import io.davit.skeleton.QrmResponses;
+import io.davit.testkit.DavitExtension;
+import io.davit.testkit.FakeKatalyst;
+import io.davit.testkit.QrmRequestBuilder;
+import io.davit.testkit.Sandbox;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 
 @ExtendWith(DavitExtension.class)
 class CpuPinningTest {
@@ -40,7 +62,8 @@ class CpuPinningTest {
   void theOthersShareWhatIsNotPinned() {
     assertThat(allocate(request("cpu", 1.5).pod("small"))).isEqualTo("0-5");
     assertThat(allocate(request("cpu", 2).pod("big"))).isEqualTo("1-2");
-    assertThat(allocate(request("cpu", 1).container("setup", ContainerType.INIT))).isEqualTo("0,3-5");
+    assertThat(allocate(request("cpu", 1).container("setup", ContainerType.INIT)))
+        .isEqualTo("0,3-5");
     assertThat(held("small")).isEqualTo("0,3-5");
     cpu.removePod(RemovePodRequest.newBuilder().setPodUid("big").build());
     assertThat(held("small")).isEqualTo("0-5");
@@ -71,7 +94,8 @@ class CpuPinningTest {
     Path state = sandbox.dir().resolve("state");
     Path away = Files.move(state, sandbox.dir().resolve("away"));
     Files.createFile(state);
-    assertThatThrownBy(() -> allocate(request("cpu", 1).pod("b"))).hasMessageContaining("checkpoint");
+    assertThatThrownBy(() -> allocate(request("cpu", 1).pod("b")))
+        .hasMessageContaining("checkpoint");
     assertThatThrownBy(() -> cpu.removePod(RemovePodRequest.newBuilder().setPodUid("a").build()))
         .hasMessageContaining("checkpoint");
     Files.delete(state);
@@ -85,7 +109,8 @@ class CpuPinningTest {
     Path sys = sandbox.dir().resolve("sys");
     Files.writeString(Files.createDirectories(sys.resolve("cpu")).resolve("online"), "0-2\n");
     assertThat(CpuPinningCommand.cpusByNode(sys)).isEqualTo(Map.of(0, CpuSet.of(0, 1, 2)));
-    Files.writeString(Files.createDirectories(sys.resolve("node/node8")).resolve("cpulist"), "1-3\n");
+    Files.writeString(
+        Files.createDirectories(sys.resolve("node/node8")).resolve("cpulist"), "1-3\n");
     Files.writeString(sys.resolve("node/online"), "8\n");
     assertThat(CpuPinningCommand.cpusByNode(sys)).isEqualTo(Map.of(8, CpuSet.of(1, 2)));
   }
@@ -102,7 +127,9 @@ class CpuPinningTest {
   }
 
   private List<TopologyHint> hints(int count) {
-    return cpu.getTopologyHints(request("cpu", count).build()).getResourceHintsOrThrow("cpu").getHintsList();
+    return cpu.getTopologyHints(request("cpu", count).build())
+        .getResourceHintsOrThrow("cpu")
+        .getHintsList();
   }
 
   private static TopologyHint hint(String nodes, boolean preferred) {

@@ -12,7 +12,6 @@ import io.davit.proto.qrm.ResourceAllocationResponse;
 import io.davit.proto.qrm.ResourceHintsResponse;
 import io.davit.proto.qrm.ResourceRequest;
 
-
 /**
  * Allocates one resource to containers, for Katalyst's QoS resource manager (QRM).
  *
@@ -45,9 +44,9 @@ public interface QrmPlugin extends GenericPlugin {
   default void removePod(String podUid) throws Exception {}
 
   /**
-   * Says on which NUMA nodes the request could be met, without allocating. Overriding this makes the
-   * host ask before {@link #allocate}, and pass its choice there. No entry for the resource means no
-   * preference; an empty list or a throw means nowhere.
+   * Says on which NUMA nodes the request could be met, without allocating. Overriding this makes
+   * the host ask before {@link #allocate}, and pass its choice there. No entry for the resource
+   * means no preference; an empty list or a throw means nowhere.
    */
   default ResourceHintsResponse topologyHints(ResourceRequest request) throws Exception {
     return ResourceHintsResponse.getDefaultInstance();
@@ -83,7 +82,9 @@ public interface QrmPlugin extends GenericPlugin {
     return PodResourceHintsResponse.getDefaultInstance();
   }
 
-  /** As {@link #allocate}, for hosts that place whole pods. By default the call is unimplemented. */
+  /**
+   * As {@link #allocate}, for hosts that place whole pods. By default the call is unimplemented.
+   */
   default PodResourceAllocationResponse allocateForPod(PodResourceRequest request)
       throws Exception {
     throw new UnsupportedOperationException(resourceName() + " does not allocate to whole pods");

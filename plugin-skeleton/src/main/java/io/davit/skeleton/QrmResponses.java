@@ -2,16 +2,15 @@ package io.davit.skeleton;
 
 import io.davit.proto.qrm.ContainerResources;
 import io.davit.proto.qrm.GetResourcesAllocationResponse;
-import java.util.List;
 import io.davit.proto.qrm.ListOfTopologyHints;
-import java.util.Map;
 import io.davit.proto.qrm.ResourceAllocation;
 import io.davit.proto.qrm.ResourceAllocationInfo;
 import io.davit.proto.qrm.ResourceAllocationResponse;
 import io.davit.proto.qrm.ResourceHintsResponse;
 import io.davit.proto.qrm.ResourceRequest;
 import io.davit.proto.qrm.TopologyHint;
-
+import java.util.List;
+import java.util.Map;
 
 /** Builds the usual answers of a {@link QrmPlugin}. Use {@code toBuilder()} to add to one. */
 public final class QrmResponses {

@@ -51,7 +51,9 @@ class CpuSetTest {
     int parsed = 0;
     for (int i = 0; i < 20_000; i++) {
       StringBuilder text = new StringBuilder();
-      random.ints(random.nextInt(12), 0, alphabet.length()).forEach(c -> text.append(alphabet.charAt(c)));
+      random
+          .ints(random.nextInt(12), 0, alphabet.length())
+          .forEach(c -> text.append(alphabet.charAt(c)));
       try {
         CpuSet set = CpuSet.parse(text.toString());
         assertThat(CpuSet.parse(set.toString())).isEqualTo(CpuSet.of(set.stream().toArray()));

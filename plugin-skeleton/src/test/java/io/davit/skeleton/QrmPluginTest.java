@@ -1,11 +1,46 @@
 package io.davit.skeleton;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.davit.proto.qrm.ContainerType;
+import io.davit.proto.qrm.Empty;
+import io.davit.proto.qrm.GetResourcesAllocationRequest;
+import io.davit.proto.qrm.GetResourcesAllocationResponse;
+import io.davit.proto.qrm.GetTopologyAwareAllocatableResourcesRequest;
+import io.davit.proto.qrm.GetTopologyAwareAllocatableResourcesResponse;
+import io.davit.proto.qrm.GetTopologyAwareResourcesRequest;
+import io.davit.proto.qrm.GetTopologyAwareResourcesResponse;
+import io.davit.proto.qrm.ListOfTopologyHints;
+import io.davit.proto.qrm.PodResourceAllocationResponse;
+import io.davit.proto.qrm.PodResourceHintsResponse;
+import io.davit.proto.qrm.PodResourceRequest;
+import io.davit.proto.qrm.PreStartContainerRequest;
+import io.davit.proto.qrm.RemovePodRequest;
+import io.davit.proto.qrm.ResourceAllocationInfo;
+import io.davit.proto.qrm.ResourceAllocationResponse;
+import io.davit.proto.qrm.ResourceHintsResponse;
 import io.davit.proto.qrm.ResourcePluginGrpc.ResourcePluginBlockingStub;
+import io.davit.proto.qrm.ResourcePluginOptions;
+import io.davit.proto.qrm.ResourceRequest;
+import io.davit.testkit.DavitExtension;
+import io.davit.testkit.FakeKatalyst;
+import io.davit.testkit.QrmRequestBuilder;
+import io.davit.testkit.Sandbox;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 
 @ExtendWith(DavitExtension.class)
 class QrmPluginTest {
   private static final ResourceRequest REQUEST =
-      QrmRequestBuilder.request("memory", 1024).pod("web").container("log", ContainerType.SIDECAR).build();
+      QrmRequestBuilder.request("memory", 1024)
+          .pod("web")
+          .container("log", ContainerType.SIDECAR)
+          .build();
   private static final PodResourceRequest POD_REQUEST =
       PodResourceRequest.newBuilder().setPodUid("web").setResourceName("memory").build();
 
@@ -40,7 +75,8 @@ class QrmPluginTest {
     }
 
     @Override
-    public GetTopologyAwareResourcesResponse topologyAwareResources(GetTopologyAwareResourcesRequest request) {
+    public GetTopologyAwareResourcesResponse topologyAwareResources(
+        GetTopologyAwareResourcesRequest request) {
       calls.add("held " + request.getPodUid());
       return GetTopologyAwareResourcesResponse.getDefaultInstance();
     }
@@ -78,8 +114,10 @@ class QrmPluginTest {
     ResourceAllocationResponse answer = qrm.allocate(REQUEST);
     assertThat(List.of(answer.getPodUid(), answer.getContainerName(), answer.getResourceName()))
         .containsExactly("web", "log", "memory");
-    ResourceAllocationInfo info = answer.getAllocationResult().getResourceAllocationOrThrow("memory");
-    assertThat(info.getOciPropertyName() + "=" + info.getAllocationResult()).isEqualTo("CpusetMems=1");
+    ResourceAllocationInfo info =
+        answer.getAllocationResult().getResourceAllocationOrThrow("memory");
+    assertThat(info.getOciPropertyName() + "=" + info.getAllocationResult())
+        .isEqualTo("CpusetMems=1");
   }
 
   @Test
@@ -101,15 +139,20 @@ class QrmPluginTest {
                 .build());
     assertThatThrownBy(() -> qrm.removePod(RemovePodRequest.newBuilder().setPodUid("web").build()))
         .hasMessageContaining("cannot free web");
-    assertThat(qrm.getResourcesAllocation(GetResourcesAllocationRequest.getDefaultInstance()).getPodResourcesMap())
+    assertThat(
+            qrm.getResourcesAllocation(GetResourcesAllocationRequest.getDefaultInstance())
+                .getPodResourcesMap())
         .containsOnlyKeys("web");
     PodResourceHintsResponse hints = qrm.getPodTopologyHints(POD_REQUEST);
-    assertThat(hints.getResourceName() + " " + hints.getLabelsMap()).isEqualTo("memory {from=hints}");
+    assertThat(hints.getResourceName() + " " + hints.getLabelsMap())
+        .isEqualTo("memory {from=hints}");
     PodResourceAllocationResponse whole = qrm.allocateForPod(POD_REQUEST);
     assertThat(whole.getPodUid() + " " + whole.getLabelsMap()).isEqualTo("web {from=allocate}");
 
-    qrm.getTopologyAwareResources(GetTopologyAwareResourcesRequest.newBuilder().setPodUid("web").build());
-    qrm.getTopologyAwareAllocatableResources(GetTopologyAwareAllocatableResourcesRequest.getDefaultInstance());
+    qrm.getTopologyAwareResources(
+        GetTopologyAwareResourcesRequest.newBuilder().setPodUid("web").build());
+    qrm.getTopologyAwareAllocatableResources(
+        GetTopologyAwareAllocatableResourcesRequest.getDefaultInstance());
     qrm.preStartContainer(PreStartContainerRequest.newBuilder().setContainerName("log").build());
     assertThat(plugin.calls).containsExactly("held web", "allocatable", "start log");
   }

@@ -129,7 +129,8 @@ final class Admission {
             (all, error) -> {
               Map<String, List<Hint>> hints =
                   Maps.transformValues(
-                      asked, answer -> answer.isCompletedExceptionally() ? List.of() : answer.join());
+                      asked,
+                      answer -> answer.isCompletedExceptionally() ? List.of() : answer.join());
               return placement
                   .merger()
                   .merge(hints)
@@ -160,7 +161,9 @@ final class Admission {
     }
     return Optional.ofNullable(endpoints.get(demand.plugin()))
         .filter(endpoint -> endpoint.options().getWithTopologyAlignment())
-        .map(endpoint -> endpoint.hints(demand.request(view, demand.resource()).build(), placement.nodes()));
+        .map(
+            endpoint ->
+                endpoint.hints(demand.request(view, demand.resource()).build(), placement.nodes()));
   }
 
   private CompletableFuture<Boolean> allocate(Demand demand, Map<String, Hint> hints) {

@@ -28,8 +28,8 @@ public interface AllocationApplier {
 
   /**
    * Whether a container of a deleted pod is still there, as it is for a while after a forced
-   * deletion. While this is true, for up to five minutes, the pod keeps its allocations. It is called
-   * as {@link #apply} is, and a throw counts as true.
+   * deletion. While this is true, for up to five minutes, the pod keeps its allocations. It is
+   * called as {@link #apply} is, and a throw counts as true.
    */
   default boolean isRunning(PodView pod, String containerId) throws Exception {
     return false;

@@ -1,34 +1,34 @@
 package io.davit.resource;
 
-import io.davit.core.internal.Cancellable;
-import java.util.concurrent.CompletableFuture;
 import io.davit.core.ComponentHealth;
-import io.davit.proto.qrm.Empty;
+import io.davit.core.internal.Cancellable;
 import io.davit.core.internal.EndpointRegistry;
 import io.davit.core.internal.Env;
 import io.davit.core.internal.Errors;
-import java.nio.file.Files;
-import java.util.HashMap;
-import java.io.IOException;
-import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.util.Optional;
 import io.davit.core.internal.Outage;
-import java.nio.file.Path;
 import io.davit.core.internal.PluginConnection;
 import io.davit.core.internal.PluginType;
-import io.davit.proto.qrm.RegisterRequest;
-import io.davit.proto.qrm.ResourcePluginOptions;
 import io.davit.core.internal.Rpc;
-import io.grpc.ServerServiceDefinition;
 import io.davit.core.internal.Sockets;
-import io.grpc.Status;
 import io.davit.core.internal.UnixServer;
+import io.davit.proto.qrm.Empty;
+import io.davit.proto.qrm.RegisterRequest;
 import io.davit.proto.qrm.RegistrationGrpc;
+import io.davit.proto.qrm.ResourcePluginOptions;
+import io.grpc.ServerServiceDefinition;
+import io.grpc.Status;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Serves the Register call of plugins that do not wait to be discovered. It touches no file but its
@@ -71,10 +71,12 @@ final class LegacyRegistration {
       return;
     }
     server = env.blocking(() -> open(old));
-    env.then(server, (opened, error) -> {
-      tried = true;
-      serve(false);
-    });
+    env.then(
+        server,
+        (opened, error) -> {
+          tried = true;
+          serve(false);
+        });
   }
 
   private Optional<UnixServer> open(Optional<UnixServer> old) {
@@ -124,7 +126,10 @@ final class LegacyRegistration {
     }
     PluginConnection connection =
         new PluginConnection(
-            request.getResourceName(), Optional.of(endpoint), identity.boundAt(), env.transport().dial(endpoint));
+            request.getResourceName(),
+            Optional.of(endpoint),
+            identity.boundAt(),
+            env.transport().dial(endpoint));
     Registered entry = new Registered(connection, request.getOptions());
     Registered previous = registered.put(key, entry);
     connection.onClose(reason -> registered.remove(key, entry));
@@ -145,7 +150,10 @@ final class LegacyRegistration {
       return Empty.getDefaultInstance();
     }
     String problem =
-        "refused the plugin " + Errors.quote(request.getResourceName()) + ": " + Errors.describe(error);
+        "refused the plugin "
+            + Errors.quote(request.getResourceName())
+            + ": "
+            + Errors.describe(error);
     log.warn(problem);
     env.metrics().count("plugin_registration_refused");
     throw Status.FAILED_PRECONDITION.withDescription(problem).asRuntimeException();

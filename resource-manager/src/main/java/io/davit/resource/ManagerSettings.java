@@ -1,12 +1,11 @@
 package io.davit.resource;
 
 import io.davit.skeleton.CpuSet;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
-import java.nio.file.Path;
 import java.util.Set;
-
 
 /** What a {@link ResourceManager.Builder} was told. */
 record ManagerSettings(

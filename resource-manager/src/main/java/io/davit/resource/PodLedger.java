@@ -59,7 +59,11 @@ final class PodLedger {
     this.registry = registry;
     this.containers =
         new RunningContainers(
-            env, settings.applier(), settings.callTimeout(), settings.containerLogDir(), pods.values());
+            env,
+            settings.applier(),
+            settings.callTimeout(),
+            settings.containerLogDir(),
+            pods.values());
   }
 
   /** By UID. */
@@ -82,7 +86,8 @@ final class PodLedger {
     for (PodView view : views) {
       if (Pods.isActive(view)) {
         active.add(view.uid());
-        pods.computeIfAbsent(view.uid(), uid -> new TrackedPod(uid, view.toString(), PodState.EMPTY));
+        pods.computeIfAbsent(
+            view.uid(), uid -> new TrackedPod(uid, view.toString(), PodState.EMPTY));
       }
       TrackedPod pod = pods.get(view.uid());
       if (pod != null && !view.equals(pod.view)) {
@@ -158,7 +163,8 @@ final class PodLedger {
       if (!pod.busy && !pod.paused) {
         tidy(pod, endpoints, known);
       }
-      // A turn includes the rollback, or the next pod could be refused for what is about to be free.
+      // A turn includes the rollback, or the next pod could be refused for what is about to be
+      // free.
       if (!pod.busy) {
         endTurn(pod);
       }
@@ -196,7 +202,9 @@ final class PodLedger {
     }
   }
 
-  /** The plugins that should get a RemovePod: all once the pod has ended, else those rolled back. */
+  /**
+   * The plugins that should get a RemovePod: all once the pod has ended, else those rolled back.
+   */
   private static Set<String> owed(TrackedPod pod) {
     return pod.ended
         ? pod.state.holders()
@@ -209,7 +217,8 @@ final class PodLedger {
         containers.anyLeft(pod),
         (left, error) -> {
           pod.busy = false;
-          pod.paused = (error != null || left) && env.nanoTime() - pod.endedAt < MAX_DRAIN.toNanos();
+          pod.paused =
+              (error != null || left) && env.nanoTime() - pod.endedAt < MAX_DRAIN.toNanos();
           pod.drained = pod.ended && !pod.paused;
           if (pod.drained) {
             // As in Katalyst, every plugin hears of it. Only holders have to answer.
@@ -221,7 +230,8 @@ final class PodLedger {
         });
   }
 
-  private void release(TrackedPod pod, Set<String> plugins, Map<String, ResourceEndpoint> endpoints) {
+  private void release(
+      TrackedPod pod, Set<String> plugins, Map<String, ResourceEndpoint> endpoints) {
     Map<String, CompletableFuture<?>> calls = new HashMap<>();
     endpoints.forEach(
         (plugin, endpoint) -> {

@@ -14,6 +14,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -96,10 +97,11 @@ record PodState(ImmutableSortedSet<String> holders, ImmutableTable<String, Strin
       out.writeStringNoTag(holder);
     }
     for (Table.Cell<String, String, Grant> cell : grants.cellSet()) {
+      Grant grant = Objects.requireNonNull(cell.getValue());
       out.writeStringNoTag(cell.getRowKey());
       out.writeStringNoTag(cell.getColumnKey());
-      out.writeDoubleNoTag(cell.getValue().requested());
-      out.writeMessageNoTag(cell.getValue().allocation());
+      out.writeDoubleNoTag(grant.requested());
+      out.writeMessageNoTag(grant.allocation());
     }
     out.flush();
     return bytes.toByteArray();

@@ -73,7 +73,12 @@ final class Pods {
     String named = pod.annotation("kubernetes.io/main-container-name").orElse("").strip();
     int main = Math.max(0, containers.stream().map(Container::name).toList().indexOf(named));
     for (int i = 0; i < containers.size(); i++) {
-      add(demands, containers.get(i), i == main ? ContainerType.MAIN : ContainerType.SIDECAR, i, aliases);
+      add(
+          demands,
+          containers.get(i),
+          i == main ? ContainerType.MAIN : ContainerType.SIDECAR,
+          i,
+          aliases);
     }
     return demands;
   }

@@ -53,8 +53,7 @@ final class Reconciler {
       return;
     }
     asking = true;
-    Map<String, Integer> admissions =
-        Map.copyOf(Maps.transformValues(pods, pod -> pod.admissions));
+    Map<String, Integer> admissions = Map.copyOf(Maps.transformValues(pods, pod -> pod.admissions));
     env.then(
         endpoint.resourcesAllocation(),
         (answer, error) -> {
@@ -85,10 +84,13 @@ final class Reconciler {
     String problem = null;
     for (TrackedPod pod : pods.values()) {
       // An answer that overlaps an admission may or may not include it.
-      if (pod.ended || pod.admissions % 2 == 1 || admissions.getOrDefault(pod.uid, -1) != pod.admissions) {
+      if (pod.ended
+          || pod.admissions % 2 == 1
+          || admissions.getOrDefault(pod.uid, -1) != pod.admissions) {
         continue;
       }
-      ContainerResources report = held.getOrDefault(pod.uid, ContainerResources.getDefaultInstance());
+      ContainerResources report =
+          held.getOrDefault(pod.uid, ContainerResources.getDefaultInstance());
       if (!pod.state.grants().containsColumn(endpoint.resourceName())) {
         if (held.containsKey(pod.uid)
             && pod.demands.stream().noneMatch(d -> d.plugin().equals(endpoint.resourceName()))) {

@@ -39,8 +39,8 @@ import java.util.function.Function;
 /**
  * A registered QRM plugin, for asking it things. Get one from {@link ResourceManager#endpoint}.
  *
- * <p>Any thread may call it, and no method blocks. Every call has the manager's deadline. A failure,
- * which is what a plugin that has since stopped gives, is a {@link StatusRuntimeException}
+ * <p>Any thread may call it, and no method blocks. Every call has the manager's deadline. A
+ * failure, which is what a plugin that has since stopped gives, is a {@link StatusRuntimeException}
  * that names the plugin.
  */
 public final class ResourceEndpoint {
@@ -221,7 +221,14 @@ public final class ResourceEndpoint {
               name + " of plugin " + resourceName() + " failed: " + Errors.describe(error);
           problems.put(name, problem);
           env.metrics()
-              .count("qrm_plugin_call_failed", "plugin", resourceName(), "method", name, "code", Rpc.goCode(error));
+              .count(
+                  "qrm_plugin_call_failed",
+                  "plugin",
+                  resourceName(),
+                  "method",
+                  name,
+                  "code",
+                  Rpc.goCode(error));
           result.completeExceptionally(
               new Failure(Rpc.status(error).withDescription(problem).withCause(null)));
         });

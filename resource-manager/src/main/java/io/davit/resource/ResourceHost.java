@@ -1,30 +1,30 @@
 package io.davit.resource;
 
-import java.util.ArrayList;
-import io.davit.core.internal.Cancellable;
-import java.util.concurrent.CompletableFuture;
 import io.davit.core.ComponentHealth;
-import java.time.Duration;
-import io.davit.proto.qrm.Empty;
+import io.davit.core.PluginStatus;
+import io.davit.core.internal.Cancellable;
 import io.davit.core.internal.EndpointRegistry;
 import io.davit.core.internal.Env;
 import io.davit.core.internal.Errors;
+import io.davit.core.internal.Names;
+import io.davit.core.internal.PluginConnection;
+import io.davit.core.internal.PluginType;
+import io.davit.core.internal.Rpc;
+import io.davit.kube.internal.NodePods;
+import io.davit.proto.qrm.Empty;
+import io.davit.proto.qrm.ResourcePluginGrpc;
+import io.davit.proto.qrm.ResourcePluginOptions;
+import io.grpc.Status;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import io.davit.core.internal.Names;
 import java.util.Objects;
 import java.util.Optional;
-import java.nio.file.Path;
-import io.davit.core.internal.PluginConnection;
-import io.davit.core.PluginStatus;
-import io.davit.core.internal.PluginType;
-import io.davit.proto.qrm.ResourcePluginGrpc;
-import io.davit.proto.qrm.ResourcePluginOptions;
-import io.davit.core.internal.Rpc;
-import io.grpc.Status;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
-
 
 /** A running {@link ResourceManager}: it joins plugins, pods and timers. Confined to the loop. */
 final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
@@ -98,8 +98,10 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
         .handle(
             (answer, error) -> {
               if (error != null
-                  && (registered.isEmpty() || Rpc.status(error).getCode() != Status.Code.UNIMPLEMENTED)) {
-                throw new IllegalStateException("GetResourcePluginOptions failed: " + Errors.describe(error));
+                  && (registered.isEmpty()
+                      || Rpc.status(error).getCode() != Status.Code.UNIMPLEMENTED)) {
+                throw new IllegalStateException(
+                    "GetResourcePluginOptions failed: " + Errors.describe(error));
               }
               return new ResourceEndpoint(env, connection, registered.orElse(answer), callTimeout);
             });

@@ -1,41 +1,42 @@
 package io.davit.resource;
 
-import io.davit.core.AgentContext;
-import java.util.ArrayList;
-import java.util.Arrays;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.davit.core.internal.Checks;
-import java.util.stream.Collectors;
+import io.davit.core.AgentContext;
 import io.davit.core.Component;
 import io.davit.core.ComponentHealth;
-import java.util.concurrent.CopyOnWriteArrayList;
-import io.davit.skeleton.CpuSet;
-import java.time.Duration;
+import io.davit.core.PluginStatus;
+import io.davit.core.internal.Checks;
 import io.davit.core.internal.EndpointRegistry;
 import io.davit.core.internal.Env;
-import java.nio.file.Files;
-import java.util.function.Function;
 import io.davit.core.internal.Futures;
-import java.util.HashMap;
-import java.io.IOException;
+import io.davit.core.internal.Names;
+import io.davit.core.internal.Sockets;
+import io.davit.kube.internal.KubeApi;
+import io.davit.kube.internal.NodePods;
+import io.davit.proto.qrm.ResourceAllocationInfo;
+import io.davit.skeleton.CpuSet;
+import io.davit.skeleton.QrmPlugin;
+import io.davit.skeleton.internal.PluginRunner;
+import io.davit.skeleton.internal.PluginTimings;
+import io.davit.skeleton.internal.QrmService;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import io.davit.core.internal.Names;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
 import java.util.Optional;
-import java.nio.file.Path;
-import io.davit.skeleton.internal.PluginRunner;
-import io.davit.core.PluginStatus;
-import io.davit.skeleton.internal.PluginTimings;
-import io.davit.skeleton.QrmPlugin;
-import io.davit.skeleton.internal.QrmService;
-import io.davit.proto.qrm.ResourceAllocationInfo;
 import java.util.Set;
-import io.davit.core.internal.Sockets;
-
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Hosts QRM plugins. For each pod on this node it asks them for NUMA hints and allocations, keeps
@@ -133,7 +134,8 @@ public final class ResourceManager extends Component {
     for (QrmPlugin plugin : inProcess) {
       // A little less than the host allows, so that the plugin's own time-out is the one reported.
       PluginTimings timings =
-          PluginTimings.DEFAULT.withCallTimeout(settings.callTimeout().multipliedBy(4).dividedBy(5));
+          PluginTimings.DEFAULT.withCallTimeout(
+              settings.callTimeout().multipliedBy(4).dividedBy(5));
       PluginRunner runner =
           PluginRunner.inProcess(env, new QrmService(env, plugin, timings), host.registry());
       runners.add(runner);
@@ -237,7 +239,9 @@ public final class ResourceManager extends Component {
       return this;
     }
 
-    /** Sends requests for one resource to the plugin of another. A container may not ask for both. */
+    /**
+     * Sends requests for one resource to the plugin of another. A container may not ask for both.
+     */
     @CanIgnoreReturnValue
     public Builder resourceAlias(String requested, String pluginResource) {
       aliases.put(
@@ -264,8 +268,8 @@ public final class ResourceManager extends Component {
     }
 
     /**
-     * Where the node's {@code /var/log/containers} is mounted. Its links tell of a container's start
-     * at once; without them the manager waits for the pod's status. No log is read.
+     * Where the node's {@code /var/log/containers} is mounted. Its links tell of a container's
+     * start at once; without them the manager waits for the pod's status. No log is read.
      */
     @CanIgnoreReturnValue
     public Builder containerLogDir(Path dir) {

@@ -51,7 +51,9 @@ final class TrackedPod {
   /** The plugins whose RemovePod waits for the next reconcile. */
   final Set<String> failedReleases = new HashSet<>();
 
-  /** Counts the starts and ends of admissions, to tell which answers of a plugin are out of date. */
+  /**
+   * Counts the starts and ends of admissions, to tell which answers of a plugin are out of date.
+   */
   int admissions;
 
   /** What each plugin last reported for the pod, until it has been taken over. */

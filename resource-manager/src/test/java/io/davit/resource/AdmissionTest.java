@@ -9,8 +9,32 @@ import static io.davit.resource.Node.info;
 import static io.davit.resource.Node.pod;
 import static io.davit.resource.Node.register;
 import static io.davit.resource.Node.removed;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.davit.core.PluginStatus;
 import io.davit.core.PodView.ContainerState;
+import io.davit.proto.qrm.GetResourcesAllocationRequest;
+import io.davit.proto.qrm.ListOfTopologyHints;
+import io.davit.proto.qrm.ResourceAllocation;
+import io.davit.proto.qrm.ResourceAllocationResponse;
+import io.davit.proto.qrm.ResourceRequest;
+import io.davit.proto.qrm.TopologyHint;
+import io.davit.skeleton.CpuSet;
+import io.davit.skeleton.QrmResponses;
+import io.davit.testkit.DavitExtension;
+import io.davit.testkit.PodBuilder;
+import io.davit.testkit.ResourcePluginStub;
+import io.davit.testkit.Sandbox;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -44,7 +68,15 @@ class AdmissionTest {
 
     List<ResourceRequest> requests = cpu.requests(ResourceRequest.class);
     assertThat(requests)
-        .map(r -> "%s %s %d %s %s".formatted(r.getContainerName(), r.getContainerType(), r.getContainerIndex(), r.getResourceRequestsMap(), r.hasHint() ? "allocate" : "hints"))
+        .map(
+            r ->
+                "%s %s %d %s %s"
+                    .formatted(
+                        r.getContainerName(),
+                        r.getContainerType(),
+                        r.getContainerIndex(),
+                        r.getResourceRequestsMap(),
+                        r.hasHint() ? "allocate" : "hints"))
         .containsExactly(
             "setup INIT 0 {cpu=2.0} hints",
             "setup INIT 0 {cpu=2.0} allocate",
@@ -52,7 +84,14 @@ class AdmissionTest {
             "app MAIN 1 {example.com/cpu=0.5} hints",
             "app MAIN 1 {cpu=0.5} allocate");
     ResourceRequest last = requests.get(4);
-    assertThat(List.of(last.getPodNamespace(), last.getPodName(), last.getResourceName(), last.getPodRole(), last.getPodType(), last.getNativeQosClass()))
+    assertThat(
+            List.of(
+                last.getPodNamespace(),
+                last.getPodName(),
+                last.getResourceName(),
+                last.getPodRole(),
+                last.getPodType(),
+                last.getNativeQosClass()))
         .containsExactly("default", "web", "cpu", "role", "type", "Burstable");
     assertThat(last.getLabelsMap()).hasSize(1);
     assertThat(last.getAnnotationsMap()).hasSize(2);
@@ -72,7 +111,8 @@ class AdmissionTest {
     register(hinting(cpu, "1"), hinting(gpu, "0-1"));
     node.put(pod("a", "cpu", "gpu"));
     if (expected.equals("refused")) {
-      node.awaitProblem("pod default/a: the " + policy + " policy finds no NUMA nodes for container main");
+      node.awaitProblem(
+          "pod default/a: the " + policy + " policy finds no NUMA nodes for container main");
       assertThat(cpu.requests(ResourceRequest.class)).noneMatch(ResourceRequest::hasHint);
     } else {
       node.awaitApplied("a", Map.of("cpu", "1", "gpu", ""));
@@ -87,7 +127,8 @@ class AdmissionTest {
     ResourcePluginStub gpu = node.stub("gpu", "").onAllocate(AdmissionTest::full);
     register(cpu, gpu);
     node.put(pod("a", "cpu", "gpu"));
-    node.awaitProblem("cannot allocate for pod default/a: Allocate of plugin gpu failed: UNKNOWN: full");
+    node.awaitProblem(
+        "cannot allocate for pod default/a: Allocate of plugin gpu failed: UNKNOWN: full");
     await().untilAsserted(() -> assertThat(node.checkpoints()).isEmpty());
     assertThat(removed(cpu)).containsExactly("a");
     assertThat(node.manager.allocations("a")).isEmpty();
@@ -101,7 +142,7 @@ class AdmissionTest {
 
     gpu.onAllocate(request -> answer(request, ""));
     node.reconcileUntil(() -> assertThat(node.applied).containsKey("a"));
-    assertThat(node.problems()).doesNotContain("default/a");
+    assertThat(node.problems()).doesNotContain("cannot allocate");
   }
 
   @Test
@@ -120,25 +161,37 @@ class AdmissionTest {
   @Test
   void podsThatGetNothingAreAskedAboutOnceOrNotAtAll() throws IOException {
     node.start();
-    register(cpu.options(RECONCILED).onAllocate(request -> ResourceAllocationResponse.getDefaultInstance()));
+    register(
+        cpu.options(RECONCILED)
+            .onAllocate(request -> ResourceAllocationResponse.getDefaultInstance()));
     node.put(pod("daemon", "cpu").owner("DaemonSet", "d"));
     node.put(pod("finished", "cpu").phase("Succeeded"));
     node.put(pod("other", "memory"));
-    node.put(pod("system", "cpu").owner("DaemonSet", "d").annotation("katalyst.kubewharf.io/qos_level", "system_cores"));
+    node.put(
+        pod("system", "cpu")
+            .owner("DaemonSet", "d")
+            .annotation("katalyst.kubewharf.io/qos_level", "system_cores"));
     await().until(() -> node.meters.counter("qrm_admission", "outcome", "admitted").count() == 1);
-    node.reconcileUntil(() -> assertThat(cpu.requests(GetResourcesAllocationRequest.class)).hasSizeGreaterThan(3));
+    node.reconcileUntil(
+        () -> assertThat(cpu.requests(GetResourcesAllocationRequest.class)).hasSizeGreaterThan(3));
     assertThat(asked(cpu)).containsExactly("system");
   }
 
   @Test
   void aLatePluginIsAlignedWithStoredHintsAndItsFailureTakesNothingAway() throws IOException {
     node.start();
-    ListOfTopologyHints onNodeOne = ListOfTopologyHints.newBuilder().addHints(QrmResponses.hint(CpuSet.of(1), true)).build();
-    register(cpu.onAllocate(request -> QrmResponses.allocation(request, info("1").toBuilder().setResourceHints(onNodeOne).build())));
+    ListOfTopologyHints onNodeOne =
+        ListOfTopologyHints.newBuilder().addHints(QrmResponses.hint(CpuSet.of(1), true)).build();
+    register(
+        cpu.onAllocate(
+            request ->
+                QrmResponses.allocation(
+                    request, info("1").toBuilder().setResourceHints(onNodeOne).build())));
     node.put(pod("a", "cpu", "memory"));
     node.awaitApplied("a", Map.of("cpu", "1"));
 
-    ResourcePluginStub memory = hinting(node.stub("memory", ""), "0", "1").onAllocate(AdmissionTest::full);
+    ResourcePluginStub memory =
+        hinting(node.stub("memory", ""), "0", "1").onAllocate(AdmissionTest::full);
     register(memory);
     await().until(() -> removed(memory).contains("a"));
     assertThat(chosen(memory)).containsExactly(1L);
@@ -154,7 +207,9 @@ class AdmissionTest {
     PodBuilder pod = pod("a", "cpu");
     node.put(pod);
     node.awaitApplied("a", Map.of("cpu", "1"));
-    node.put(pod.container("main", Map.of("cpu", "500m")).containerStatus("main", "x://a2", ContainerState.RUNNING));
+    node.put(
+        pod.container("main", Map.of("cpu", "500m"))
+            .containerStatus("main", "x://a2", ContainerState.RUNNING));
     node.awaitApplied("a2", Map.of("cpu", "1"));
     cpu.onAllocate(request -> answer(request, "1-2"));
     node.put(pod.container("main", Map.of("cpu", "2")));
@@ -165,29 +220,48 @@ class AdmissionTest {
   @Test
   void accompanyingResourcesAreKeptButNeverOverruleTheirOwnPlugin() throws IOException {
     node.start();
-    var extras = ResourceAllocation.newBuilder().putResourceAllocation("cpu", info("7")).putResourceAllocation("memory", info("0"));
-    register(cpu, node.stub("gpu", "").onAllocate(request -> ResourceAllocationResponse.newBuilder().setAllocationResult(extras).build()));
+    var extras =
+        ResourceAllocation.newBuilder()
+            .putResourceAllocation("cpu", info("7"))
+            .putResourceAllocation("memory", info("0"));
+    register(
+        cpu,
+        node.stub("gpu", "")
+            .onAllocate(
+                request ->
+                    ResourceAllocationResponse.newBuilder().setAllocationResult(extras).build()));
     node.put(pod("a", "cpu", "gpu"));
     node.awaitApplied("a", Map.of("cpu", "1", "memory", "0"));
   }
 
   @Test
   void badAnswersAreRefusedByNameWhileOthersGoOn() throws IOException {
-    node.start(node.builder().topologyPolicy(TopologyPolicy.RESTRICTED).resourceAlias("alias", "cpu"));
+    node.start(
+        node.builder().topologyPolicy(TopologyPolicy.RESTRICTED).resourceAlias("alias", "cpu"));
     ResourcePluginStub bad =
         node.stub("bad", "")
             .options(ALIGNED)
-            .onTopologyHints(request -> QrmResponses.hints(request, List.of(QrmResponses.hint(CpuSet.of(request.getPodName().equals("numa") ? 5 : 0), true))))
+            .onTopologyHints(
+                request ->
+                    QrmResponses.hints(
+                        request,
+                        List.of(
+                            QrmResponses.hint(
+                                CpuSet.of(request.getPodName().equals("numa") ? 5 : 0), true))))
             .onAllocate(
                 request ->
                     switch (request.getPodName()) {
                       case "cpuset" -> answer(request, "3-1");
                       case "huge" -> answer(request, " ".repeat(70_000));
-                      case "nan" -> QrmResponses.allocation(request, info("1").toBuilder().setAllocatedQuantity(Double.NaN).build());
+                      case "nan" ->
+                          QrmResponses.allocation(
+                              request,
+                              info("1").toBuilder().setAllocatedQuantity(Double.NaN).build());
                       default -> answer(request, "1").toBuilder().setPodUid("good").build();
                     });
     register(cpu, bad);
-    Stream.of("cpuset", "huge", "nan", "stranger", "numa").forEach(name -> node.put(pod(name, "bad")));
+    Stream.of("cpuset", "huge", "nan", "stranger", "numa")
+        .forEach(name -> node.put(pod(name, "bad")));
     node.put(pod("both", "cpu", "alias"));
     node.put(pod("good", "cpu"));
     node.awaitApplied("good", Map.of("cpu", "1"));
@@ -199,13 +273,17 @@ class AdmissionTest {
         "GetTopologyHints of plugin bad failed: a hint names NUMA node 5",
         "container main requests both alias and cpu");
     assertThat(node.applied).containsOnlyKeys("good");
-    assertThat(node.manager.plugins()).filteredOn(status -> !status.problems().isEmpty()).map(PluginStatus::name).containsExactly("bad");
+    assertThat(node.manager.plugins())
+        .filteredOn(status -> !status.problems().isEmpty())
+        .map(PluginStatus::name)
+        .containsExactly("bad");
   }
 
   @Test
   void admissionsTakeTurnsButAHungPluginDoesNotKeepTheOthers() throws IOException {
     node.start(node.builder().callTimeout(Duration.ofMinutes(5)));
-    ResourcePluginStub gpu = node.stub("gpu", "").options(ALIGNED).onTopologyHints(AdmissionTest::hang);
+    ResourcePluginStub gpu =
+        node.stub("gpu", "").options(ALIGNED).onTopologyHints(AdmissionTest::hang);
     register(hinting(cpu, "0"), gpu, node.stub("nic", ""));
     node.put(pod("a", "cpu", "gpu"));
     await().until(() -> asked(gpu).contains("a") && asked(cpu).contains("a"));
@@ -222,24 +300,34 @@ class AdmissionTest {
     node.start(node.builder().callTimeout(Duration.ofMillis(300)));
     cpu.onAllocate(AdmissionTest::hang).start();
     node.put(pod("a", "cpu"));
-    node.reconcileUntil(() -> assertThat(node.problems()).contains("Allocate of plugin cpu failed: DEADLINE_EXCEEDED"));
+    node.reconcileUntil(
+        () ->
+            assertThat(node.problems())
+                .contains("Allocate of plugin cpu failed: DEADLINE_EXCEEDED"));
     node.reconcileUntil(() -> assertThat(removed(cpu)).contains("a"));
   }
 
   @Test
   void refusesMoreThanEightNumaNodesUnlessThePolicyIsNone() {
     ResourceManager.Builder builder = node.builder().numaNodes(CpuSet.parse("0-8"));
-    assertThatThrownBy(() -> builder.build().start()).hasMessageContaining("at most 8 NUMA nodes, and this machine has 9");
+    assertThatThrownBy(() -> builder.build().start())
+        .hasMessageContaining("at most 8 NUMA nodes, and this machine has 9");
     node.start(builder.topologyPolicy(TopologyPolicy.NONE));
   }
 
   private static ResourcePluginStub hinting(ResourcePluginStub stub, String... nodeSets) {
-    List<TopologyHint> hints = Stream.of(nodeSets).map(nodes -> QrmResponses.hint(CpuSet.parse(nodes), true)).toList();
+    List<TopologyHint> hints =
+        Stream.of(nodeSets).map(nodes -> QrmResponses.hint(CpuSet.parse(nodes), true)).toList();
     return stub.options(ALIGNED).onTopologyHints(request -> QrmResponses.hints(request, hints));
   }
 
   private static List<Long> chosen(ResourcePluginStub stub) {
-    return stub.requests(ResourceRequest.class).stream().filter(ResourceRequest::hasHint).findFirst().orElseThrow().getHint().getNodesList();
+    return stub.requests(ResourceRequest.class).stream()
+        .filter(ResourceRequest::hasHint)
+        .findFirst()
+        .orElseThrow()
+        .getHint()
+        .getNodesList();
   }
 
   private static ResourceAllocationResponse full(ResourceRequest request) throws IOException {

@@ -1,6 +1,5 @@
 package io.davit.resource;
 
-import static io.davit.resource.Node.ALIGNED;
 import static io.davit.resource.Node.RECONCILED;
 import static io.davit.resource.Node.answer;
 import static io.davit.resource.Node.asked;
@@ -9,8 +8,34 @@ import static io.davit.resource.Node.info;
 import static io.davit.resource.Node.pod;
 import static io.davit.resource.Node.register;
 import static io.davit.resource.Node.removed;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.davit.core.Checkpoint;
+import io.davit.core.CheckpointStore;
 import io.davit.core.PodView.ContainerState;
+import io.davit.proto.qrm.GetResourcesAllocationRequest;
+import io.davit.proto.qrm.GetResourcesAllocationResponse;
+import io.davit.proto.qrm.RemovePodRequest;
+import io.davit.proto.qrm.RemovePodResponse;
+import io.davit.proto.qrm.ResourceAllocationInfo;
+import io.davit.proto.qrm.ResourceAllocationResponse;
+import io.davit.skeleton.QrmResponses;
+import io.davit.testkit.DavitExtension;
+import io.davit.testkit.PodBuilder;
+import io.davit.testkit.ResourcePluginStub;
+import io.davit.testkit.Sandbox;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -86,9 +111,13 @@ class AllocationLifeTest {
     node.put(pod("daemon", "cpu").owner("DaemonSet", "d"));
     admitA();
     reports(Map.of("a", "x"));
-    node.reconcileUntil(() -> assertThat(node.problems()).contains("plugin cpu reports for pod default/a: malformed cpuset"));
+    node.reconcileUntil(
+        () ->
+            assertThat(node.problems())
+                .contains("plugin cpu reports for pod default/a: malformed cpuset"));
     reports(Map.of("a", "1", "daemon", "2"));
-    node.reconcileUntil(() -> assertThat(node.problems()).contains("pod default/daemon, which it was not offered"));
+    node.reconcileUntil(
+        () -> assertThat(node.problems()).contains("pod default/daemon, which it was not offered"));
     reports(Map.of("a", "1", "daemon", "2", "departed", "3"));
     node.reconcileUntil(() -> assertThat(removed(cpu)).containsOnly("departed"));
     assertThat(node.applied).isEqualTo(Map.of("a", Map.of("cpu", "1")));
@@ -131,7 +160,8 @@ class AllocationLifeTest {
 
   @ParameterizedTest
   @CsvSource({"true", "false"})
-  void aForceDeletedPodKeepsItsAllocationUntilItsContainerGoesOrTimeIsUp(boolean goes) throws IOException {
+  void aForceDeletedPodKeepsItsAllocationUntilItsContainerGoesOrTimeIsUp(boolean goes)
+      throws IOException {
     admitA();
     node.lingering.add("a");
     node.delete("a");
@@ -155,7 +185,8 @@ class AllocationLifeTest {
     node.delete("a");
     await().until(() -> node.lingerChecks.get() == 1);
     register(cpu);
-    await().untilAsserted(() -> assertThat(node.checkpoints()).containsExactly("resource-manager/b"));
+    await()
+        .untilAsserted(() -> assertThat(node.checkpoints()).containsExactly("resource-manager/b"));
     assertThat(removed(cpu)).contains("a");
 
     stopCpu();
@@ -189,7 +220,11 @@ class AllocationLifeTest {
     node.api.stop();
     int before = cpu.requests(GetResourcesAllocationRequest.class).size();
     node.manager = node.sandbox.start(node.builder().build());
-    node.reconcileUntil(() -> assertThat(cpu.requests(GetResourcesAllocationRequest.class)).hasSizeGreaterThan(before + 3));
+    await().until(() -> node.manager.endpoint("cpu").isPresent());
+    node.reconcileUntil(
+        () ->
+            assertThat(cpu.requests(GetResourcesAllocationRequest.class))
+                .hasSizeGreaterThan(before + 3));
     assertThat(removed(cpu)).isEmpty();
     assertThat(node.manager.health().ready()).isFalse();
     assertThat(node.manager.allocations("a")).isNotEmpty();
@@ -198,7 +233,8 @@ class AllocationLifeTest {
   @Test
   void anAllocateCutOffByARestartIsStillReleased() throws IOException {
     node.start();
-    register(cpu.onAllocate(request -> new LinkedBlockingQueue<ResourceAllocationResponse>().take()));
+    register(
+        cpu.onAllocate(request -> new LinkedBlockingQueue<ResourceAllocationResponse>().take()));
     node.put(pod("a", "cpu"));
     await().until(() -> asked(cpu).contains("a"));
     node.manager.close();
@@ -211,7 +247,9 @@ class AllocationLifeTest {
   void afterARebootAllocateReallyRuns() throws IOException {
     admitA();
     node.manager.close();
-    CheckpointStore.open(node.stateDir).withBootId("earlier").update("resource-manager/a", 1, saved -> saved.map(Checkpoint::payload));
+    CheckpointStore.open(node.stateDir)
+        .withBootId("earlier")
+        .update("resource-manager/a", 1, saved -> saved.map(Checkpoint::payload));
     cpu.onAllocate(request -> answer(request, "2"));
     node.start();
     node.awaitApplied("a", Map.of("cpu", "2"));
@@ -241,7 +279,8 @@ class AllocationLifeTest {
               return answer(request, "1");
             }));
     node.put(pod("a", "cpu"));
-    node.awaitProblem("cannot allocate for pod default/a: cannot lock checkpoint", "cannot release or update");
+    node.awaitProblem(
+        "cannot allocate for pod default/a: cannot lock checkpoint", "cannot release or update");
     assertThat(removed(cpu)).containsExactly("a");
     assertThat(node.manager.allocations("a")).isEmpty();
     assertThat(node.applied).isEmpty();

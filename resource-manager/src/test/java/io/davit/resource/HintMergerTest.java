@@ -96,7 +96,8 @@ class HintMergerTest {
   void withoutAPreferredResultTheWidthOfTheMostDemandingResourceWins() {
     Map<String, List<Hint>> hints =
         Map.of(
-            "cpu", List.of(new Hint(0b0001, true), new Hint(0b0110, false), new Hint(0b1111, false)),
+            "cpu",
+                List.of(new Hint(0b0001, true), new Hint(0b0110, false), new Hint(0b1111, false)),
             "gpu", List.of(new Hint(0b0111, false), new Hint(0b1100, true)));
     assertThat(new HintMerger(BEST_EFFORT, 15, ALIGNED).merge(hints).orElseThrow())
         .containsEntry("cpu", new Hint(0b0110, false));
@@ -150,7 +151,8 @@ class HintMergerTest {
     }
     List<Hint> results = new ArrayList<>();
     for (List<Hint> combination : Lists.cartesianProduct(choices)) {
-      int[] masks = combination.stream().mapToInt(Hint::mask).filter(m -> m != 0).distinct().toArray();
+      int[] masks =
+          combination.stream().mapToInt(Hint::mask).filter(m -> m != 0).distinct().toArray();
       results.add(
           new Hint(
               IntStream.of(masks).reduce(all, (a, b) -> a & b),
@@ -175,7 +177,11 @@ class HintMergerTest {
   private static boolean numericAllows(Map<String, Hint> combination) {
     List<Hint> aligned = List.copyOf(Maps.filterKeys(combination, ALIGNED::contains).values());
     long alignedMasks =
-        aligned.stream().filter(h -> !h.equals(Hint.NO_PREFERENCE)).map(Hint::mask).distinct().count();
+        aligned.stream()
+            .filter(h -> !h.equals(Hint.NO_PREFERENCE))
+            .map(Hint::mask)
+            .distinct()
+            .count();
     List<Hint> chain =
         combination.values().stream().sorted(Comparator.comparingInt(Hint::width)).toList();
     return alignedMasks <= 1

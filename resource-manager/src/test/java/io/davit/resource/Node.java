@@ -1,6 +1,35 @@
 package io.davit.resource;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.common.collect.Maps;
+import io.davit.core.CheckpointStore;
+import io.davit.core.PodView;
+import io.davit.kube.KubeClients;
+import io.davit.proto.qrm.RemovePodRequest;
+import io.davit.proto.qrm.ResourceAllocationInfo;
+import io.davit.proto.qrm.ResourceAllocationResponse;
+import io.davit.proto.qrm.ResourcePluginOptions;
+import io.davit.proto.qrm.ResourceRequest;
+import io.davit.skeleton.CpuSet;
+import io.davit.skeleton.QrmResponses;
+import io.davit.testkit.FakeApiServer;
+import io.davit.testkit.PodBuilder;
+import io.davit.testkit.ResourcePluginStub;
+import io.davit.testkit.Sandbox;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
 import org.awaitility.core.ThrowingRunnable;
@@ -138,7 +167,11 @@ final class Node implements AllocationApplier {
   }
 
   static ConditionFactory await() {
-    return Awaitility.await().pollInSameThread().pollDelay(Duration.ZERO).pollInterval(Duration.ofMillis(5)).atMost(Duration.ofSeconds(60));
+    return Awaitility.await()
+        .pollInSameThread()
+        .pollDelay(Duration.ZERO)
+        .pollInterval(Duration.ofMillis(5))
+        .atMost(Duration.ofSeconds(60));
   }
 
   @Override
@@ -148,7 +181,9 @@ final class Node implements AllocationApplier {
     if (applierBroken) {
       throw new IOException("read-only file system");
     }
-    applied.put(id, Map.copyOf(Maps.transformValues(allocations, ResourceAllocationInfo::getAllocationResult)));
+    applied.put(
+        id,
+        Map.copyOf(Maps.transformValues(allocations, ResourceAllocationInfo::getAllocationResult)));
   }
 
   @Override

@@ -3,18 +3,43 @@ package io.davit.resource;
 import static io.davit.resource.Node.ALIGNED;
 import static io.davit.resource.Node.RECONCILED;
 import static io.davit.resource.Node.answer;
-import static io.davit.resource.Node.asked;
 import static io.davit.resource.Node.await;
-import static io.davit.resource.Node.info;
 import static io.davit.resource.Node.pod;
 import static io.davit.resource.Node.register;
-import static io.davit.resource.Node.removed;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.davit.core.PodView.ContainerState;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-
+import io.davit.core.PluginStatus;
+import io.davit.core.internal.Env;
+import io.davit.proto.qrm.AllocatableTopologyAwareResource;
+import io.davit.proto.qrm.GetTopologyAwareAllocatableResourcesResponse;
+import io.davit.proto.qrm.GetTopologyAwareResourcesResponse;
+import io.davit.proto.qrm.PodResourceAllocationResponse;
+import io.davit.proto.qrm.PodResourceHintsResponse;
+import io.davit.proto.qrm.PodResourceRequest;
+import io.davit.proto.qrm.PreStartContainerRequest;
+import io.davit.proto.qrm.RegisterRequest;
 import io.davit.proto.qrm.RegistrationGrpc;
+import io.davit.proto.qrm.ResourceAllocationResponse;
+import io.davit.proto.qrm.ResourcePluginOptions;
+import io.davit.proto.qrm.ResourceRequest;
+import io.davit.skeleton.QrmPlugin;
+import io.davit.testkit.DavitExtension;
+import io.davit.testkit.ResourcePluginStub;
+import io.davit.testkit.Sandbox;
+import io.grpc.ManagedChannel;
+import io.grpc.Status;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 
 @ExtendWith(DavitExtension.class)
 class RegistrationTest {
@@ -54,12 +79,15 @@ class RegistrationTest {
     node.start(node.builder().add(new Pinner()));
     node.put(pod("a", "cpu"));
     node.awaitApplied("a", Map.of("cpu", "3"));
-    assertThat(node.manager.plugins()).containsExactly(new PluginStatus("ResourcePlugin", "cpu", Optional.empty(), true, List.of()));
+    assertThat(node.manager.plugins())
+        .containsExactly(
+            new PluginStatus("ResourcePlugin", "cpu", Optional.empty(), true, List.of()));
     ResourceEndpoint endpoint = node.manager.endpoints().get(0);
     PodResourceRequest request = PodResourceRequest.newBuilder().setPodUid("a").build();
     assertThat(endpoint.podTopologyHints(request).get().getPodUid()).isEqualTo("a");
     assertThat(endpoint.allocateForPod(request).get().getPodUid()).isEqualTo("a");
-    assertThatThrownBy(() -> node.builder().add(new Pinner()).add(new Pinner())).hasMessage("resourceName cpu already has a plugin");
+    assertThatThrownBy(() -> node.builder().add(new Pinner()).add(new Pinner()))
+        .hasMessage("resourceName cpu already has a plugin");
   }
 
   @Test
@@ -71,7 +99,11 @@ class RegistrationTest {
     node.start();
     register(
         cpu.onAllocatableResources(request -> allocatable)
-            .onTopologyAwareResources(request -> GetTopologyAwareResourcesResponse.newBuilder().setPodName(request.getPodUid() + request.getContainerName()).build())
+            .onTopologyAwareResources(
+                request ->
+                    GetTopologyAwareResourcesResponse.newBuilder()
+                        .setPodName(request.getPodUid() + request.getContainerName())
+                        .build())
             .onPreStartContainer(
                 request -> {
                   throw Status.NOT_FOUND.asRuntimeException();
@@ -79,9 +111,21 @@ class RegistrationTest {
     ResourceEndpoint endpoint = node.manager.endpoint("cpu").orElseThrow();
     assertThat(endpoint.allocatableResources().get()).isEqualTo(allocatable);
     assertThat(endpoint.topologyAwareResources("a", "b").get().getPodName()).isEqualTo("ab");
-    assertThatThrownBy(endpoint.preStartContainer(PreStartContainerRequest.getDefaultInstance())::get)
+    assertThatThrownBy(
+            endpoint.preStartContainer(PreStartContainerRequest.getDefaultInstance())::get)
         .hasMessageContaining("PreStartContainer of plugin cpu failed: NOT_FOUND");
-    assertThat(node.meters.counter("qrm_plugin_call_failed", "plugin", "cpu", "method", "PreStartContainer", "code", "NotFound").count()).isEqualTo(1);
+    assertThat(
+            node.meters
+                .counter(
+                    "qrm_plugin_call_failed",
+                    "plugin",
+                    "cpu",
+                    "method",
+                    "PreStartContainer",
+                    "code",
+                    "NotFound")
+                .count())
+        .isEqualTo(1);
   }
 
   @Test
@@ -100,7 +144,8 @@ class RegistrationTest {
   @Test
   void worksBesideAnotherOwnerOfTheLegacySocketAndTakesOverFromIt() throws IOException {
     Path socket = node.sandbox.dir().resolve("legacy/kubelet.sock");
-    ResourcePluginStub squatter = node.sandbox.closeAfter(new ResourcePluginStub(socket, "x")).start();
+    ResourcePluginStub squatter =
+        node.sandbox.closeAfter(new ResourcePluginStub(socket, "x")).start();
     node.start(node.builder().legacySocket(socket));
     assertThat(node.problems()).contains("a running process holds it");
     squatter.stop();
@@ -111,14 +156,19 @@ class RegistrationTest {
   void aPluginThatHangsInItsOptionsIsRefusedAndToldWhy() throws IOException {
     node.start(node.builder().callTimeout(Duration.ofMillis(100)));
     cpu.onOptions(request -> new LinkedBlockingQueue<ResourcePluginOptions>().take()).start();
-    assertThat(cpu.awaitRegistrationStatus().getError()).contains("GetResourcePluginOptions failed: DEADLINE_EXCEEDED");
+    assertThat(cpu.awaitRegistrationStatus().getError())
+        .contains("GetResourcePluginOptions failed: DEADLINE_EXCEEDED");
     assertThat(node.manager.endpoints()).isEmpty();
   }
 
   @Test
   void legacyRegisterTakesItsOptionsFromTheRequestAndMayBeRepeated() throws IOException {
     Path socket = startWithLegacySocket();
-    ResourcePluginStub legacy = legacyStub().options(ALIGNED).onOptions(request -> RECONCILED).onAllocate(request -> answer(request, "5"));
+    ResourcePluginStub legacy =
+        legacyStub()
+            .options(ALIGNED)
+            .onOptions(request -> RECONCILED)
+            .onAllocate(request -> answer(request, "5"));
     assertThat(legacy.register(socket)).isTrue();
     assertThat(legacy.register(socket)).isTrue();
     assertThat(node.manager.endpoint("cpu").orElseThrow().options()).isEqualTo(ALIGNED);
@@ -136,21 +186,38 @@ class RegistrationTest {
     Path outside = node.sandbox.dir().resolve("outside.sock");
     node.sandbox.closeAfter(new ResourcePluginStub(outside, "cpu")).start();
     Files.createSymbolicLink(socket.resolveSibling("link.sock"), outside);
-    ManagedChannel channel = node.sandbox.closeAfter(Env.standalone("client")).transport().dial(socket);
+    ManagedChannel channel =
+        node.sandbox.closeAfter(Env.standalone("client")).transport().dial(socket);
     node.sandbox.<AutoCloseable>closeAfter(channel::shutdownNow);
     var host = RegistrationGrpc.newBlockingStub(channel);
-    RegisterRequest good = RegisterRequest.newBuilder().setVersion("v1alpha1").setEndpoint("old.sock").setResourceName("cpu").build();
+    RegisterRequest good =
+        RegisterRequest.newBuilder()
+            .setVersion("v1alpha1")
+            .setEndpoint("old.sock")
+            .setResourceName("cpu")
+            .build();
 
-    for (String endpoint : List.of("../outside.sock", outside.toString(), "link.sock", "..", "", "absent.sock", "kubelet.sock")) {
+    for (String endpoint :
+        List.of(
+            "../outside.sock",
+            outside.toString(),
+            "link.sock",
+            "..",
+            "",
+            "absent.sock",
+            "kubelet.sock")) {
       assertThatThrownBy(() -> host.register(good.toBuilder().setEndpoint(endpoint).build()))
           .hasMessageContaining("refused the plugin \"cpu\": its endpoint \"" + endpoint + "\"");
     }
-    assertThatThrownBy(() -> host.register(good.toBuilder().setVersion("v1").build())).hasMessageContaining("it speaks \"v1\"");
-    assertThatThrownBy(() -> host.register(good.toBuilder().setResourceName("a b").build())).hasMessageContaining("resource name \"a b\" must be");
+    assertThatThrownBy(() -> host.register(good.toBuilder().setVersion("v1").build()))
+        .hasMessageContaining("it speaks \"v1\"");
+    assertThatThrownBy(() -> host.register(good.toBuilder().setResourceName("a b").build()))
+        .hasMessageContaining("resource name \"a b\" must be");
     assertThat(node.manager.endpoints()).isEmpty();
 
     host.register(good);
-    assertThat(node.manager.endpoint("cpu").orElseThrow().options()).isEqualTo(ResourcePluginOptions.getDefaultInstance());
+    assertThat(node.manager.endpoint("cpu").orElseThrow().options())
+        .isEqualTo(ResourcePluginOptions.getDefaultInstance());
   }
 
   private Path startWithLegacySocket() {
@@ -160,6 +227,8 @@ class RegistrationTest {
   }
 
   private ResourcePluginStub legacyStub() throws IOException {
-    return node.sandbox.closeAfter(new ResourcePluginStub(node.sandbox.dir().resolve("legacy/old.sock"), "cpu")).start();
+    return node.sandbox
+        .closeAfter(new ResourcePluginStub(node.sandbox.dir().resolve("legacy/old.sock"), "cpu"))
+        .start();
   }
 }

@@ -1,12 +1,11 @@
 package io.davit.testkit;
 
-import java.util.Arrays;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.davit.proto.qrm.ContainerType;
 import io.davit.core.PodView;
+import io.davit.proto.qrm.ContainerType;
 import io.davit.proto.qrm.ResourceRequest;
 import io.davit.proto.qrm.TopologyHint;
-
+import java.util.Arrays;
 
 /**
  * Builds the request that a host sends to a QRM plugin's Allocate and GetTopologyHints.

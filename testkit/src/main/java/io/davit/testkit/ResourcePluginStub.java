@@ -1,31 +1,23 @@
 package io.davit.testkit;
 
-import java.util.ArrayList;
+import com.google.common.collect.EvictingQueue;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import java.time.Duration;
-import io.davit.proto.qrm.Empty;
 import io.davit.core.internal.Env;
-import java.nio.file.Files;
 import io.davit.core.internal.Futures;
+import io.davit.core.internal.Guard;
+import io.davit.core.internal.PluginType;
+import io.davit.core.internal.Rpc;
+import io.davit.core.internal.Sockets;
+import io.davit.core.internal.UnixServer;
+import io.davit.proto.qrm.Empty;
 import io.davit.proto.qrm.GetResourcesAllocationRequest;
 import io.davit.proto.qrm.GetResourcesAllocationResponse;
 import io.davit.proto.qrm.GetTopologyAwareAllocatableResourcesRequest;
 import io.davit.proto.qrm.GetTopologyAwareAllocatableResourcesResponse;
 import io.davit.proto.qrm.GetTopologyAwareResourcesRequest;
 import io.davit.proto.qrm.GetTopologyAwareResourcesResponse;
-import io.davit.core.internal.Guard;
-import java.io.IOException;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.List;
-import io.grpc.ManagedChannel;
-import io.grpc.MethodDescriptor;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.nio.file.Path;
-import io.davit.core.internal.PluginType;
 import io.davit.proto.qrm.PreStartContainerRequest;
 import io.davit.proto.qrm.PreStartContainerResponse;
-import java.util.Queue;
 import io.davit.proto.qrm.RegisterRequest;
 import io.davit.proto.qrm.RemovePodRequest;
 import io.davit.proto.qrm.RemovePodResponse;
@@ -34,15 +26,23 @@ import io.davit.proto.qrm.ResourceHintsResponse;
 import io.davit.proto.qrm.ResourcePluginGrpc;
 import io.davit.proto.qrm.ResourcePluginOptions;
 import io.davit.proto.qrm.ResourceRequest;
-import io.davit.core.internal.Rpc;
-import io.grpc.ServerServiceDefinition;
-import io.davit.core.internal.Sockets;
-import io.davit.core.internal.UnixServer;
-import com.google.common.collect.EvictingQueue;
 import io.davit.proto.registration.PluginInfo;
 import io.davit.proto.registration.RegistrationGrpc;
 import io.davit.proto.registration.RegistrationStatus;
 import io.davit.proto.registration.RegistrationStatusResponse;
+import io.grpc.ManagedChannel;
+import io.grpc.MethodDescriptor;
+import io.grpc.ServerServiceDefinition;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A QRM plugin whose answers a test sets, for testing hosts. It serves the QRM and registration
@@ -104,21 +104,36 @@ public final class ResourcePluginStub implements AutoCloseable {
   private final Queue<RegistrationStatus> statuses = new LinkedBlockingQueue<>();
   private final List<Method<?, ?>> methods = new ArrayList<>();
   private final Method<ResourceRequest, ResourceAllocationResponse> allocate =
-      new Method<>(ResourcePluginGrpc.getAllocateMethod(), ResourceAllocationResponse.getDefaultInstance());
+      new Method<>(
+          ResourcePluginGrpc.getAllocateMethod(), ResourceAllocationResponse.getDefaultInstance());
   private final Method<ResourceRequest, ResourceHintsResponse> hints =
-      new Method<>(ResourcePluginGrpc.getGetTopologyHintsMethod(), ResourceHintsResponse.getDefaultInstance());
+      new Method<>(
+          ResourcePluginGrpc.getGetTopologyHintsMethod(),
+          ResourceHintsResponse.getDefaultInstance());
   private final Method<GetResourcesAllocationRequest, GetResourcesAllocationResponse> allocation =
-      new Method<>(ResourcePluginGrpc.getGetResourcesAllocationMethod(), GetResourcesAllocationResponse.getDefaultInstance());
+      new Method<>(
+          ResourcePluginGrpc.getGetResourcesAllocationMethod(),
+          GetResourcesAllocationResponse.getDefaultInstance());
   private final Method<GetTopologyAwareResourcesRequest, GetTopologyAwareResourcesResponse> held =
-      new Method<>(ResourcePluginGrpc.getGetTopologyAwareResourcesMethod(), GetTopologyAwareResourcesResponse.getDefaultInstance());
-  private final Method<GetTopologyAwareAllocatableResourcesRequest, GetTopologyAwareAllocatableResourcesResponse> allocatable =
-      new Method<>(ResourcePluginGrpc.getGetTopologyAwareAllocatableResourcesMethod(), GetTopologyAwareAllocatableResourcesResponse.getDefaultInstance());
+      new Method<>(
+          ResourcePluginGrpc.getGetTopologyAwareResourcesMethod(),
+          GetTopologyAwareResourcesResponse.getDefaultInstance());
+  private final Method<
+          GetTopologyAwareAllocatableResourcesRequest, GetTopologyAwareAllocatableResourcesResponse>
+      allocatable =
+          new Method<>(
+              ResourcePluginGrpc.getGetTopologyAwareAllocatableResourcesMethod(),
+              GetTopologyAwareAllocatableResourcesResponse.getDefaultInstance());
   private final Method<RemovePodRequest, RemovePodResponse> removePod =
       new Method<>(ResourcePluginGrpc.getRemovePodMethod(), RemovePodResponse.getDefaultInstance());
   private final Method<PreStartContainerRequest, PreStartContainerResponse> preStart =
-      new Method<>(ResourcePluginGrpc.getPreStartContainerMethod(), PreStartContainerResponse.getDefaultInstance());
+      new Method<>(
+          ResourcePluginGrpc.getPreStartContainerMethod(),
+          PreStartContainerResponse.getDefaultInstance());
   private final Method<Empty, ResourcePluginOptions> getOptions =
-      new Method<>(ResourcePluginGrpc.getGetResourcePluginOptionsMethod(), ResourcePluginOptions.getDefaultInstance());
+      new Method<>(
+          ResourcePluginGrpc.getGetResourcePluginOptionsMethod(),
+          ResourcePluginOptions.getDefaultInstance());
   private volatile ResourcePluginOptions options = ResourcePluginOptions.getDefaultInstance();
   private volatile String endpoint = "";
   private @Nullable Running running;
@@ -174,7 +189,10 @@ public final class ResourcePluginStub implements AutoCloseable {
 
   @CanIgnoreReturnValue
   public ResourcePluginStub onAllocatableResources(
-      Answer<GetTopologyAwareAllocatableResourcesRequest, GetTopologyAwareAllocatableResourcesResponse> answer) {
+      Answer<
+              GetTopologyAwareAllocatableResourcesRequest,
+              GetTopologyAwareAllocatableResourcesResponse>
+          answer) {
     return allocatable.set(answer);
   }
 
@@ -199,7 +217,8 @@ public final class ResourcePluginStub implements AutoCloseable {
       methods.forEach(method -> method.addTo(service, guard));
       try {
         running =
-            new Running(env, guard, UnixServer.open(env, socket, List.of(service.build(), registration())));
+            new Running(
+                env, guard, UnixServer.open(env, socket, List.of(service.build(), registration())));
       } catch (IOException e) {
         env.close();
         throw e;
@@ -269,7 +288,11 @@ public final class ResourcePluginStub implements AutoCloseable {
       ManagedChannel channel = env.transport().dial(hostSocket);
       try {
         Futures.await(
-            Rpc.call(channel, io.davit.proto.qrm.RegistrationGrpc.getRegisterMethod(), request, REGISTER_TIMEOUT),
+            Rpc.call(
+                channel,
+                io.davit.proto.qrm.RegistrationGrpc.getRegisterMethod(),
+                request,
+                REGISTER_TIMEOUT),
             REGISTER_TIMEOUT.multipliedBy(2));
       } finally {
         channel.shutdownNow();

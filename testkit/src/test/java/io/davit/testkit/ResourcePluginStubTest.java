@@ -1,5 +1,24 @@
 package io.davit.testkit;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.davit.proto.qrm.Empty;
+import io.davit.proto.qrm.GetResourcesAllocationRequest;
+import io.davit.proto.qrm.GetTopologyAwareAllocatableResourcesRequest;
+import io.davit.proto.qrm.GetTopologyAwareResourcesRequest;
+import io.davit.proto.qrm.PreStartContainerRequest;
+import io.davit.proto.qrm.RemovePodRequest;
+import io.davit.proto.qrm.ResourcePluginOptions;
+import io.davit.proto.qrm.ResourceRequest;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
 @ExtendWith(DavitExtension.class)
 class ResourcePluginStubTest {
   private Path dir;
@@ -16,7 +35,8 @@ class ResourcePluginStubTest {
     stub.options(ResourcePluginOptions.newBuilder().setPreStartRequired(true).build()).start();
     var qrm = sandbox.closeAfter(FakeKatalyst.start(dir)).qrm("cpu");
     assertThat(stub.awaitRegistrationStatus().getPluginRegistered()).isTrue();
-    assertThat(qrm.getResourcePluginOptions(Empty.getDefaultInstance()).getPreStartRequired()).isTrue();
+    assertThat(qrm.getResourcePluginOptions(Empty.getDefaultInstance()).getPreStartRequired())
+        .isTrue();
     ResourceRequest request = QrmRequestBuilder.request("cpu", 2).hint(1).build();
     assertThat(
             List.of(
@@ -25,7 +45,8 @@ class ResourcePluginStubTest {
                 qrm.removePod(RemovePodRequest.getDefaultInstance()),
                 qrm.preStartContainer(PreStartContainerRequest.getDefaultInstance()),
                 qrm.getResourcesAllocation(GetResourcesAllocationRequest.getDefaultInstance()),
-                qrm.getTopologyAwareResources(GetTopologyAwareResourcesRequest.getDefaultInstance()),
+                qrm.getTopologyAwareResources(
+                    GetTopologyAwareResourcesRequest.getDefaultInstance()),
                 qrm.getTopologyAwareAllocatableResources(
                     GetTopologyAwareAllocatableResourcesRequest.getDefaultInstance())))
         .allMatch(answer -> answer.getSerializedSize() == 0);

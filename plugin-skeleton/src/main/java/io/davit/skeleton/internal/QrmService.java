@@ -1,31 +1,31 @@
 package io.davit.skeleton.internal;
 
-import io.grpc.Channel;
-import java.util.concurrent.CompletableFuture;
-import io.davit.skeleton.CpuSet;
-import java.time.Duration;
-import io.davit.proto.qrm.Empty;
+import com.google.protobuf.MessageLite;
 import io.davit.core.internal.Env;
-import java.util.List;
-import io.grpc.MethodDescriptor;
 import io.davit.core.internal.Names;
 import io.davit.core.internal.PluginType;
+import io.davit.core.internal.Rpc;
+import io.davit.proto.qrm.Empty;
 import io.davit.proto.qrm.PodResourceAllocationResponse;
 import io.davit.proto.qrm.PodResourceHintsResponse;
 import io.davit.proto.qrm.PodResourceRequest;
 import io.davit.proto.qrm.PreStartContainerRequest;
 import io.davit.proto.qrm.PreStartContainerResponse;
-import io.davit.skeleton.QrmPlugin;
-import io.davit.skeleton.QrmResponses;
 import io.davit.proto.qrm.RemovePodResponse;
 import io.davit.proto.qrm.ResourceAllocationResponse;
 import io.davit.proto.qrm.ResourceHintsResponse;
 import io.davit.proto.qrm.ResourcePluginGrpc;
 import io.davit.proto.qrm.ResourcePluginOptions;
 import io.davit.proto.qrm.ResourceRequest;
-import io.davit.core.internal.Rpc;
+import io.davit.skeleton.CpuSet;
+import io.davit.skeleton.QrmPlugin;
+import io.davit.skeleton.QrmResponses;
+import io.grpc.Channel;
+import io.grpc.MethodDescriptor;
 import io.grpc.ServerServiceDefinition;
-import com.google.protobuf.MessageLite;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 
 /** The QRM protocol around a {@link QrmPlugin}. */
 public final class QrmService extends PluginService {
@@ -42,7 +42,8 @@ public final class QrmService extends PluginService {
                 overrides(plugin, "topologyHints", ResourceRequest.class)
                     || overrides(plugin, "podTopologyHints", PodResourceRequest.class))
             .setNeedReconcile(overrides(plugin, "resourcesAllocation"))
-            .setPreStartRequired(overrides(plugin, "preStartContainer", PreStartContainerRequest.class))
+            .setPreStartRequired(
+                overrides(plugin, "preStartContainer", PreStartContainerRequest.class))
             .build();
     var service = ServerServiceDefinition.builder(ResourcePluginGrpc.SERVICE_NAME);
     service.addMethod(
@@ -159,9 +160,15 @@ public final class QrmService extends PluginService {
             .putLabels("a", "b")
             .putAnnotations("a", "b")
             .build();
-    roundTrip(ResourcePluginGrpc.getAllocateMethod(), request,
-        echo(request).mergeFrom(QrmResponses.allocation(request, QrmResponses.cpus(CpuSet.of(0)))).build());
-    roundTrip(ResourcePluginGrpc.getGetTopologyHintsMethod(), request,
+    roundTrip(
+        ResourcePluginGrpc.getAllocateMethod(),
+        request,
+        echo(request)
+            .mergeFrom(QrmResponses.allocation(request, QrmResponses.cpus(CpuSet.of(0))))
+            .build());
+    roundTrip(
+        ResourcePluginGrpc.getGetTopologyHintsMethod(),
+        request,
         QrmResponses.hints(request, List.of(request.getHint())));
     return Rpc.call(
         channel,
