@@ -1,6 +1,7 @@
 package io.davit.examples;
 
 import io.davit.core.NodeAgent;
+import io.davit.eviction.EvictionManager;
 import io.davit.reporter.ReporterManager;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,18 +23,26 @@ final class AgentCommand implements Callable<Integer> {
 
   @Mixin private CommonOptions common = new CommonOptions();
 
-  @Option(names = "--dry-run", description = "Publish nothing.")
+  @Option(names = "--eviction", description = "Also host eviction plugins, and evict pods.")
+  private boolean eviction;
+
+  @Option(names = "--dry-run", description = "Call the plugins, but change nothing.")
   private boolean dryRun;
 
   @Override
   public Integer call() throws InterruptedException {
     NodeAgent.Builder agent = common.applyTo(NodeAgent.builder());
     boolean publish = !dryRun && hasApiServer();
+    ReporterManager.Builder reporters = ReporterManager.builder().publish(publish);
+    if (eviction) {
+      EvictionManager evictions = EvictionManager.builder().dryRun(dryRun).build();
+      reporters.add(evictions.taintReporter());
+      agent.add(evictions);
+    }
     if (!publish) {
       log.info("not publishing reports: {}", dryRun ? "dry run" : "no API server is configured");
     }
-    agent.add(ReporterManager.builder().publish(publish).build());
-    agent.build().runUntilShutdown();
+    agent.add(reporters.build()).build().runUntilShutdown();
     return 0;
   }
 

@@ -179,10 +179,7 @@ final class CnrWriter {
     Map<Source.Field, List<ReportedValue>> good = new HashMap<>(lastGood);
     if (refusal(status, good) != null) {
       good.clear();
-      ApiException evenOfNothing = refusal(status, good);
-      if (evenOfNothing != null) {
-        throw evenOfNothing;
-      }
+      dryRun(status, good); // Throws if no value is to blame.
     }
     List<Map.Entry<Source.Field, List<ReportedValue>>> doubtful =
         new ArrayList<>(wanted.entrySet());
@@ -204,6 +201,10 @@ final class CnrWriter {
     if (refusal == null) {
       good.putAll(trial);
     } else if (doubtful.size() == 1) {
+      if (refusal.code() == 403) {
+        // An API server that has just started forbids everything for a moment. Then this throws.
+        dryRun(status, good);
+      }
       String why = refusal.status().path("message").asString("status " + refusal.code());
       rejected.put(
           doubtful.get(0).getKey(),
@@ -218,7 +219,7 @@ final class CnrWriter {
   private @Nullable ApiException refusal(
       boolean status, Map<Source.Field, List<ReportedValue>> values) {
     try {
-      var unused = send(api.dryRun(), status, patch(status, values));
+      dryRun(status, values);
       return null;
     } catch (ApiException e) {
       if (!REFUSALS.contains(e.code())) {
@@ -226,6 +227,10 @@ final class CnrWriter {
       }
       return e;
     }
+  }
+
+  private void dryRun(boolean status, Map<Source.Field, List<ReportedValue>> values) {
+    var unused = send(api.dryRun(), status, patch(status, values));
   }
 
   private void apply(boolean status, Map<Source.Field, List<ReportedValue>> values) {

@@ -17,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
 class BadReportTest extends PublishingRig {
@@ -141,6 +142,19 @@ class BadReportTest extends PublishingRig {
     plugin("p", label("a", "1"));
     eventually(() -> assertThat(manager.health().problems().toString()).contains("RBAC"));
     assertThat(problems("p")).isEmpty();
+    rbac.close();
+    awaitStored(LABELS, "{'a':'1'}");
+  }
+
+  @Test
+  void permissionsThatLapseDuringTheSearchBlameNoPlugin() throws Exception {
+    AtomicInteger patches = new AtomicInteger();
+    FakeApiServer.Fault rbac =
+        server.refuse(request -> request.is("patch", CNRS) && patches.incrementAndGet() != 2, 403);
+    start(builder());
+    plugin("p", label("a", "1"));
+    eventually(() -> assertThat(manager.health().problems().toString()).contains("RBAC"));
+    assertThat(count("reporter_set_aside")).isZero();
     rbac.close();
     awaitStored(LABELS, "{'a':'1'}");
   }
