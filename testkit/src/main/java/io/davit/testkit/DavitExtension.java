@@ -14,16 +14,22 @@ import org.junit.jupiter.api.extension.ParameterResolver;
 /**
  * Gives each JUnit 5 test a {@link Sandbox}, and closes it afterwards, which fails a test that has
  * left a thread or socket behind. Test, {@code @BeforeEach} and {@code @AfterEach} methods may take
- * the sandbox, or its {@link FakeKubelet} or {@link FakeClock}, as parameters.
+ * the sandbox, or its {@link FakeKubelet}, {@link FakeKatalyst} or {@link FakeClock}, as
+ * parameters.
  */
 public final class DavitExtension
     implements BeforeEachCallback, AfterEachCallback, ParameterResolver {
   private static final Namespace NAMESPACE = Namespace.create(DavitExtension.class);
   private static final Map<Class<?>, Function<Sandbox, Object>> PARAMETERS =
       Map.of(
-          Sandbox.class, sandbox -> sandbox,
-          FakeClock.class, Sandbox::clock,
-          FakeKubelet.class, Sandbox::kubelet);
+          Sandbox.class,
+          sandbox -> sandbox,
+          FakeClock.class,
+          Sandbox::clock,
+          FakeKubelet.class,
+          Sandbox::kubelet,
+          FakeKatalyst.class,
+          Sandbox::katalyst);
 
   @Override
   public void beforeEach(ExtensionContext context) {

@@ -123,7 +123,7 @@ final class DeviceManager extends RegistrationGrpc.RegistrationImplBase
   }
 
   @Override
-  public void validate(PluginInfo info) {
+  public void validate(PluginInfo info, Path endpoint) {
     if (!info.getSupportedVersionsList().contains(VERSION)) {
       throw new KubeletException(
           "manager version, %s, is not among plugin supported versions [%s]"

@@ -3,6 +3,7 @@ package io.davit.testkit;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.common.collect.Lists;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.proto.dra.DRAPluginGrpc;
 import io.davit.proto.dra.DRAPluginGrpc.DRAPluginBlockingStub;
 import io.davit.proto.drahealth.DRAResourceHealthGrpc;
@@ -63,10 +64,18 @@ final class DraManager implements PluginWatcher.Handler {
   }
 
   @Override
-  public void validate(PluginInfo info) {
-    versionOf(info);
+  public void validate(PluginInfo info, Path endpoint) {
+    try {
+      versionOf(info);
+    } catch (KubeletException e) {
+      throw new KubeletException(
+          "invalid supported gRPC versions of DRA driver plugin %s at endpoint %s: %s"
+              .formatted(info.getName(), endpoint, e.reason()),
+          e);
+    }
   }
 
+  @CanIgnoreReturnValue
   private static String versionOf(PluginInfo info) {
     List<String> offered = info.getSupportedVersionsList();
     if (offered.isEmpty()) {

@@ -280,7 +280,10 @@ public final class FakeKubelet implements AutoCloseable {
     return run.dra().health(driver);
   }
 
-  /** Connects to the driver anew, as the kubelet does after an idle half hour. */
+  /**
+   * Connects to the driver anew, as the kubelet does after an idle half hour. The old connection
+   * lasts as long as a health stream on it.
+   */
   public void reconnectDraDriver(String driver) {
     run.dra().dropConnections(driver);
   }

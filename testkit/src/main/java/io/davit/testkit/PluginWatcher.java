@@ -44,7 +44,7 @@ import org.jspecify.annotations.Nullable;
 final class PluginWatcher {
   /** The part of the kubelet that takes plugins of one type. Refuses with a KubeletException. */
   interface Handler {
-    void validate(PluginInfo info);
+    void validate(PluginInfo info, Path endpoint);
 
     void register(PluginInfo info, Path endpoint) throws InterruptedException;
 
@@ -83,14 +83,14 @@ final class PluginWatcher {
     this.events = events;
   }
 
-  /** Enters hidden directories and ignores symbolic links, the opposite of {@link #created}. */
+  /** Enters hidden directories too, unlike {@link #created}. */
   private void walk(Path directory) throws IOException {
     directory.register(events, ENTRY_CREATE, ENTRY_DELETE);
     try (DirectoryStream<Path> entries = Files.newDirectoryStream(directory)) {
       for (Path entry : entries) {
         if (Files.isDirectory(entry, NOFOLLOW_LINKS)) {
           walk(entry);
-        } else if (!isHidden(entry) && !Files.isSymbolicLink(entry)) {
+        } else if (!isHidden(entry)) {
           wantIfSocket(entry);
         }
       }
@@ -259,7 +259,7 @@ final class PluginWatcher {
       Path endpoint = info.getEndpoint().isEmpty() ? socket : Path.of(info.getEndpoint());
       String step = "validation";
       try {
-        handler.validate(info);
+        handler.validate(info, endpoint);
         // On record before the handler has agreed, which is why a refusal from here on is final.
         registered = new Registered(creation, handler, name, endpoint);
         step = "registration";

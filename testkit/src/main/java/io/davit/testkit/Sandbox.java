@@ -21,9 +21,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The surroundings of one test: a directory short enough for sockets, fakes in it that share a
- * clock, and the things to close afterwards. Closing it fails if a thread or socket is left over.
- * {@link DavitExtension} makes one for each JUnit test; elsewhere, use try-with-resources.
+ * The surroundings of one test: a directory short enough for sockets, fakes in it, a clock, and the
+ * things to close afterwards. Closing it fails if a thread or socket is left over. {@link
+ * DavitExtension} makes one for each JUnit test; elsewhere, use try-with-resources.
  *
  * <p>Every thread that the JVM starts meanwhile counts, so tests with a sandbox must not run in
  * parallel.
@@ -42,6 +42,7 @@ public final class Sandbox implements AutoCloseable {
   private final Duration patience;
   private final Path dir;
   private @Nullable FakeKubelet kubelet;
+  private @Nullable FakeKatalyst katalyst;
 
   /** Creates the directory. */
   public Sandbox() {
@@ -63,9 +64,7 @@ public final class Sandbox implements AutoCloseable {
     return dir;
   }
 
-  /**
-   * The clock of the fakes. Give it to a builder's {@code scheduler} to have a component follow.
-   */
+  /** The kubelet's clock. Give it to a builder's {@code scheduler} to have a component follow. */
   public FakeClock clock() {
     return clock;
   }
@@ -78,6 +77,15 @@ public final class Sandbox implements AutoCloseable {
       kubelet.start();
     }
     return kubelet;
+  }
+
+  /** The Katalyst host, started at the first call. */
+  public synchronized FakeKatalyst katalyst() {
+    if (katalyst == null) {
+      katalyst = FakeKatalyst.start(dir.resolve("katalyst"));
+      open.addLast(katalyst);
+    }
+    return katalyst;
   }
 
   /** Starts a component, and closes it at the end. */

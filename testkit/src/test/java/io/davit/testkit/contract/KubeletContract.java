@@ -151,7 +151,7 @@ public abstract class KubeletContract {
   }
 
   @Test
-  void aRestartDeletesDevicePluginSocketsAndWalksTheRegistryByOtherRules() throws IOException {
+  void aRestartDeletesDevicePluginSocketsAndFindsTheRegistrysAgain() throws IOException {
     ScriptedPlugin direct = direct("");
     ScriptedPlugin nested = draDriver("n" + driver).serve(inDevicePlugins("/nested"));
     Path file = Files.writeString(inDevicePlugins("file"), "kept");
@@ -168,8 +168,8 @@ public abstract class KubeletContract {
 
     awaitStatuses(plain, "registered", "registered");
     awaitStatuses(hidden, "registered");
+    awaitStatuses(nested, "registered", "registered");
     letTheKubeletCatchUp();
-    assertThat(nested.statuses).hasSize(1);
     assertThat(dotted.calls).isEmpty();
     assertThat(direct.socket()).doesNotExist();
     assertThat(List.of(nested.socket(), file)).allMatch(Files::exists);
@@ -214,7 +214,9 @@ public abstract class KubeletContract {
             invalid + "invalid name of device plugin socket: the ResourceName \"fuse\" is invalid",
             plugin("DRAPlugin", driver, "v1").serve(inRegistry("dra")),
             invalid
-                + "none of services supported by the plugin ([\"v1\"]) are supported by the"
+                + ("invalid supported gRPC versions of DRA driver plugin " + driver)
+                + (" at endpoint " + inRegistry("dra"))
+                + ": none of services supported by the plugin ([\"v1\"]) are supported by the"
                 + " kubelet ([\"v1.DRAPlugin\" \"v1beta1.DRAPlugin\"])");
 
     errors.forEach(
