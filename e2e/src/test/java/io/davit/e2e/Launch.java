@@ -54,6 +54,12 @@ final class Launch {
     return this;
   }
 
+  /** Runs an example or a main class on another JDK. */
+  Launch jdk(Path home) {
+    command.set(0, home.resolve("bin/java").toString());
+    return this;
+  }
+
   Launch env(String variable, String value) {
     environment.put(variable, value);
     return this;

@@ -2,7 +2,6 @@ package io.davit.examples;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.common.base.Throwables;
 import java.io.PrintWriter;
 import java.util.Arrays;
 import java.util.List;
@@ -89,16 +88,11 @@ public final class Main {
         .execute(args);
   }
 
-  /** The message, with those of its causes that add something. */
+  /** The library's own failures explain themselves; for others, the type says half of it. */
   private static String describe(Exception failure) {
-    String text = "";
-    for (Throwable cause : Throwables.getCausalChain(failure)) {
-      String message = cause.getMessage();
-      if (message == null || !text.contains(message)) {
-        text = text.isEmpty() ? cause.toString() : text + ": " + cause;
-      }
-    }
-    return text;
+    return failure instanceof IllegalStateException && failure.getMessage() != null
+        ? failure.getMessage()
+        : failure.toString();
   }
 
   private static int fail(CommandLine line, @Nullable String problem, int exitCode) {

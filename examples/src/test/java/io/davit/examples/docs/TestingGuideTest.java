@@ -1,0 +1,71 @@
+package io.davit.examples.docs;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.davit.deviceplugin.Device;
+import io.davit.deviceplugin.DevicePlugin;
+import io.davit.deviceplugin.DevicePluginManager;
+import io.davit.proto.reporter.ReportContent;
+import io.davit.skeleton.PluginRegistrationWrapper;
+import io.davit.skeleton.ReporterPlugin;
+import io.davit.skeleton.Reports;
+import io.davit.testkit.Admission;
+import io.davit.testkit.DavitExtension;
+import io.davit.testkit.FakeKatalyst;
+import io.davit.testkit.FakeKubelet;
+import io.davit.testkit.Sandbox;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/** The excerpts in docs/testing.md. */
+class TestingGuideTest {
+  @Test
+  @ExtendWith(DavitExtension.class)
+  void aPodGetsTheDeviceAfterAKubeletRestart(Sandbox sandbox, FakeKubelet kubelet) {
+    Path dir = kubelet.devicePluginDir();
+    sandbox.start(DevicePluginManager.builder().add(new NullPlugin()).pluginDir(dir).build());
+    kubelet.awaitAllocatable("example.com/null", 1);
+
+    kubelet.restart();
+    kubelet.awaitAllocatable("example.com/null", 1);
+
+    Admission admission = kubelet.admit("pod-1", "example.com/null", 1);
+    assertThat(admission.response().getDevices(0).getHostPath()).isEqualTo("/dev/null");
+  }
+
+  @Test
+  @ExtendWith(DavitExtension.class)
+  void theHostGetsTheLabel(Sandbox sandbox, FakeKatalyst host) {
+    Path dir = host.pluginDir();
+    sandbox.start(PluginRegistrationWrapper.builder(new RackReporter()).pluginDir(dir).build());
+
+    assertThat(host.reporter("rack-reporter").field("Labels")).hasValue("{\"rack\":\"r1\"}");
+  }
+
+  private static final class NullPlugin implements DevicePlugin {
+    @Override
+    public String resourceName() {
+      return "example.com/null";
+    }
+
+    @Override
+    public List<Device> devices() {
+      return List.of(Device.of("null").withNode(Path.of("/dev/null")));
+    }
+  }
+
+  private static final class RackReporter implements ReporterPlugin {
+    @Override
+    public String name() {
+      return "rack-reporter";
+    }
+
+    @Override
+    public List<ReportContent> report() {
+      return List.of(Reports.nodeResourceLabels(Map.of("rack", "r1")));
+    }
+  }
+}
