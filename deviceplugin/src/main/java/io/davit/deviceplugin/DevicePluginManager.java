@@ -84,7 +84,12 @@ public final class DevicePluginManager extends Component {
       checkState(!closed, "cannot add %s: the manager is closed", plugin.resourceName());
       String resourceName = enter(plugins, plugin);
       if (env != null) {
-        launch(env, resourceName, plugin);
+        try {
+          launch(env, resourceName, plugin);
+        } catch (RuntimeException e) {
+          plugins.remove(resourceName);
+          throw e;
+        }
       }
     }
   }

@@ -183,16 +183,14 @@ final class ReleaseTracker {
         .locked(
             checkpoint + "/" + holding.token(),
             () -> {
-              if (read().stream().noneMatch(held -> held.token() == holding.token())) {
+              Optional<Holding> saved =
+                  read().stream().filter(held -> held.token() == holding.token()).findAny();
+              if (saved.isEmpty()) {
                 return false;
               }
-              plugin.released(holding.holder(), holding.deviceIds());
-              env.metrics()
-                  .add(
-                      "device_plugin_released",
-                      holding.deviceIds().size(),
-                      "resource",
-                      resourceName);
+              List<String> ids = saved.get().deviceIds();
+              plugin.released(holding.holder(), ids);
+              env.metrics().add("device_plugin_released", ids.size(), "resource", resourceName);
               forget(holding);
               return true;
             });

@@ -167,6 +167,7 @@ class RegistrationTest {
 
   @Test
   void theLastOfThreeInstancesServes() {
+    kubelet.inject(KubeletFault.REFUSE_DUPLICATES);
     serveAndAwait(1);
     DevicePluginManager second = serveAndAwait(2);
     serveAndAwait(3).close();

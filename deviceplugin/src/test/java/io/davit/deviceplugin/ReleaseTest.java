@@ -16,6 +16,8 @@ import io.davit.testkit.FakeKubelet;
 import io.davit.testkit.KubeletFault;
 import io.davit.testkit.Sandbox;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -186,6 +188,15 @@ class ReleaseTest {
     } else {
       assertThat(events).isEmpty();
     }
+  }
+
+  @Test
+  void aPluginWhoseStateCannotBeKeptSaysSoAndIsNotReady() throws IOException {
+    manager.close();
+    Path file = Files.createFile(sandbox.dir().resolve("file"));
+    manager = sandbox.start(managerFor(kubelet).stateDir(file).add(new Releasing()).build());
+    TestPlugin.awaitProblem(manager, "cannot keep checkpoints in " + file);
+    assertThat(manager.health().ready()).isFalse();
   }
 
   @Test
