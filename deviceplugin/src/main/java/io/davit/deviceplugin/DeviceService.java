@@ -20,6 +20,7 @@ import io.davit.proto.deviceplugin.RegisterRequest;
 import io.davit.proto.deviceplugin.RegistrationGrpc;
 import io.davit.skeleton.DeviceHolder;
 import io.davit.skeleton.internal.DirectRoute;
+import io.davit.skeleton.internal.Overrides;
 import io.davit.skeleton.internal.PluginService;
 import io.davit.skeleton.internal.PluginTimings;
 import io.davit.skeleton.internal.PodResourcesConnection;
@@ -101,12 +102,7 @@ final class DeviceService extends PluginService {
   }
 
   private boolean overrides(String hook, Class<?>... parameters) {
-    try {
-      return plugin.getClass().getMethod(hook, parameters).getDeclaringClass()
-          != DevicePlugin.class;
-    } catch (NoSuchMethodException e) {
-      throw new LinkageError("DevicePlugin has no method " + hook, e);
-    }
+    return Overrides.of(DevicePlugin.class, plugin, hook, parameters);
   }
 
   /** The way to the kubelet whose socket is in this directory. */

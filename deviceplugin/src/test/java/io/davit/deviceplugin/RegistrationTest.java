@@ -7,6 +7,7 @@ import static io.davit.deviceplugin.TestPlugin.eventually;
 import static io.davit.deviceplugin.TestPlugin.managerFor;
 import static io.davit.deviceplugin.TestPlugin.numbered;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
@@ -31,6 +32,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
@@ -129,12 +131,22 @@ class RegistrationTest {
   void waitsForAKubeletThatIsAbsentAndThenStale() {
     FakeKubelet late = sandbox.closeAfter(new FakeKubelet(sandbox.dir().resolve("late")));
     DevicePluginManager manager = sandbox.start(managerFor(late).add(new TestPlugin(3)).build());
-    awaitProblem(manager, "waiting for " + late.devicePluginDir().resolve("kubelet.sock"));
+    awaitProblem(
+        manager,
+        "waiting for a host to answer at " + late.devicePluginDir().resolve("kubelet.sock"));
     assertThat(manager.health().live()).isTrue();
     late.start().awaitAllocatable(RESOURCE, 3);
     late.stop();
-    awaitProblem(manager, "UNAVAILABLE");
+    awaitProblem(manager, "waiting for a host");
     late.start().awaitAllocatable(RESOURCE, 3);
+  }
+
+  @Test
+  void namesTheUserWhoMayNotConnectToTheKubelet() throws IOException {
+    Path socket = kubelet.devicePluginDir().resolve("kubelet.sock");
+    Files.setPosixFilePermissions(socket, Set.of());
+    assumeFalse(Files.isWritable(socket), "root may connect to any socket");
+    awaitProblem(serve(3), "may not connect; run as root");
   }
 
   @Test

@@ -17,6 +17,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -134,7 +135,16 @@ class DevicePluginIT {
   @Test
   void aPodGetsADeviceAfterKubeletRestarts() throws IOException {
     node.nodectl("stop", "kubelet");
-    Program plugin = eni(8).awaitOutput("cannot register");
+    Program plugin = eni(8);
+    Instant launched = Instant.now();
+    await()
+        .until(
+            () ->
+                Stream.of(DIR.toFile().listFiles())
+                    .anyMatch(
+                        file ->
+                            file.getName().contains("eni")
+                                && file.lastModified() > launched.toEpochMilli()));
     node.nodectl("start", "kubelet");
     runPodWith(ENI, 8);
 

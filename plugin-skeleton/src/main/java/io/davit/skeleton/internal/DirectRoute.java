@@ -24,6 +24,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
@@ -43,6 +44,9 @@ public final class DirectRoute implements Route {
 
   private static final Duration STREAM_TIMEOUT = Duration.ofSeconds(3);
   private static final Duration STABLE = Duration.ofSeconds(10);
+
+  private static final Set<Status.Code> HOST_GONE =
+      Set.of(Status.Code.UNAVAILABLE, Status.Code.CANCELLED);
 
   /** One protocol's {@code Register} call. */
   public interface Registrar {
@@ -131,7 +135,10 @@ public final class DirectRoute implements Route {
     if (deprecated()) {
       return "not registering at " + hostSocket + ", since a DEPRECATION file is beside it";
     }
-    return outage.problem().filter(problem -> host.isPresent()).orElse("waiting for " + hostSocket);
+    return outage
+        .problem()
+        .filter(problem -> host.isPresent())
+        .orElse("waiting for a host to answer at " + hostSocket);
   }
 
   private boolean deprecated() {
@@ -238,7 +245,7 @@ public final class DirectRoute implements Route {
     final AtomicBoolean streamSeen = new AtomicBoolean();
     State state = State.CALLING;
     Cancellable timer = Cancellable.NONE;
-    long heldSince;
+    final long began = env.nanoTime();
 
     Attempt(UnixServer server) {
       this.server = server;
@@ -259,28 +266,37 @@ public final class DirectRoute implements Route {
     }
 
     private void answered(@Nullable Throwable error) {
-      if (error != null) {
-        boolean unreachable = Rpc.status(error).getCode() == Status.Code.UNAVAILABLE;
-        failed(Errors.describe(error), !unreachable);
+      if (error != null && Files.exists(hostSocket) && !Files.isWritable(hostSocket)) {
+        failed(
+            "user " + System.getProperty("user.name") + " may not connect; run as root",
+            this::retry);
+      } else if (error != null && HOST_GONE.contains(Rpc.status(error).getCode())) {
+        // A stopped host leaves its socket behind, so this is part of every restart.
+        log.debug("nobody answers at {}: {}", hostSocket, Errors.describe(error));
+        enter(State.OVER);
+        timer = env.schedule(backoff.next(), this::retry);
+      } else if (error != null) {
+        failed(Errors.describe(error), keeper::renew);
       } else if (endStreams == null) {
         confirm();
       } else {
         enter(State.ACCEPTED);
         expect(STREAM_TIMEOUT, "it accepted, but opened no stream");
+        review();
       }
     }
 
     private void expect(Duration timeout, String failure) {
       timer =
           env.schedule(
-              timeout, () -> failed(failure + " within " + Errors.describe(timeout), true));
+              timeout,
+              () -> failed(failure + " within " + Errors.describe(timeout), keeper::renew));
     }
 
     /** The stream may arrive before the answer does. */
     void confirm() {
       if (state == State.CALLING || state == State.ACCEPTED) {
         enter(State.HELD);
-        heldSince = env.nanoTime();
         outage.end();
         log.info("registered {} at {}", service.name(), hostSocket);
         review();
@@ -288,12 +304,9 @@ public final class DirectRoute implements Route {
     }
 
     void review() {
-      if (state != State.HELD) {
-        return;
-      }
-      if (endStreams == null && server.connections() == 0) {
+      if (server.connections() == 0) {
         dropped();
-      } else if (endStreams != null && siblings.takeDeparture()) {
+      } else if (state == State.HELD && endStreams != null && siblings.takeDeparture()) {
         // When an instance leaves, the v1.34 kubelet disconnects the one that registered last and
         // marks every device unhealthy. If that was the leaver, our stream stays open but is no
         // longer good for anything. If it was us, the stream ends before this timer does.
@@ -303,12 +316,12 @@ public final class DirectRoute implements Route {
     }
 
     void dropped() {
-      if (state != State.HELD) {
+      if (state != State.ACCEPTED && state != State.HELD) {
         return;
       }
       enter(State.OVER);
       log.info("{} lost its host at {}", service.name(), hostSocket);
-      if (env.nanoTime() - heldSince > STABLE.toNanos()) {
+      if (env.nanoTime() - began > STABLE.toNanos()) {
         backoff.reset();
       }
       timer =
@@ -334,9 +347,9 @@ public final class DirectRoute implements Route {
 
     /**
      * A host that got the call may still act on it, or may refuse a socket that it believes to be
-     * connected. A new socket settles both.
+     * connected. So the next step is mostly a new socket, which settles both.
      */
-    private void failed(String reason, boolean renew) {
+    private void failed(String reason, Runnable next) {
       enter(State.OVER);
       Duration delay = backoff.next();
       env.metrics().count("plugin_register_failed", "plugin", service.name());
@@ -349,7 +362,7 @@ public final class DirectRoute implements Route {
               + reason
               + "; next try in "
               + Errors.describe(delay));
-      timer = env.schedule(delay, renew ? keeper::renew : this::retry);
+      timer = env.schedule(delay, next);
     }
 
     private void retry() {
