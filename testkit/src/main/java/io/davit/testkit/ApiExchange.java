@@ -108,7 +108,12 @@ final class ApiExchange {
       http.getResponseHeaders().set("Retry-After", Integer.toString(refusal.retryAfterSeconds()));
     }
     String message = Strings.nullToEmpty(refusal.getMessage());
-    answer(refusal.code(), format, format.status(refusal.code(), message));
+    answer(
+        refusal.code(),
+        format,
+        refusal.isPlainText()
+            ? ByteString.copyFromUtf8(message)
+            : format.status(refusal.code(), message));
   }
 
   private void answer(int code, ApiFormat as, ByteString body) throws IOException {

@@ -6,6 +6,7 @@ public final class ApiRefusal extends RuntimeException {
 
   private final int code;
   private final int retryAfterSeconds;
+  private final boolean plainText;
 
   /** A refusal with this HTTP status. */
   public ApiRefusal(int code, String message) {
@@ -14,9 +15,23 @@ public final class ApiRefusal extends RuntimeException {
 
   /** A refusal that also carries a Retry-After header. */
   public ApiRefusal(int code, String message, int retryAfterSeconds) {
+    this(code, message, retryAfterSeconds, false);
+  }
+
+  private ApiRefusal(int code, String message, int retryAfterSeconds, boolean plainText) {
     super(message);
+    this.plainText = plainText;
     this.code = code;
     this.retryAfterSeconds = retryAfterSeconds;
+  }
+
+  /** A refusal without a Status, as from a proxy or for a resource that is not installed. */
+  public static ApiRefusal plainText(int code, String text) {
+    return new ApiRefusal(code, text, 0, true);
+  }
+
+  boolean isPlainText() {
+    return plainText;
   }
 
   int code() {

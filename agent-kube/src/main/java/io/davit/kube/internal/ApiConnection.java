@@ -16,7 +16,6 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
@@ -41,12 +40,14 @@ final class ApiConnection implements AutoCloseable {
     void received(ByteString bytes, Runnable more) throws IOException;
   }
 
-  private final HttpClient http;
   private final boolean owned;
   private final String baseUrl;
   private final Executor workers;
   private final Set<Exchange> inFlight = ConcurrentHashMap.newKeySet();
-  private volatile boolean closed;
+
+  // Null once closed. The JDK's client ends its thread only when it is unreachable, and its idle
+  // connections refer back to this object.
+  private volatile @Nullable HttpClient http;
 
   ApiConnection(HttpClient http, Config config, boolean owned, Executor workers) {
     // Fabric8 would repeat a request ten times on 429, 5xx and I/O errors. Our callers set the
@@ -87,11 +88,24 @@ final class ApiConnection implements AutoCloseable {
 
   @Override
   public void close() {
-    closed = true;
-    inFlight.forEach(Exchange::failIfClosed);
-    if (owned) {
-      http.close();
+    HttpClient open = http;
+    http = null;
+    inFlight.forEach(exchange -> exchange.fail(closed()));
+    if (owned && open != null) {
+      open.close();
     }
+  }
+
+  private HttpClient http() {
+    HttpClient open = http;
+    if (open == null) {
+      throw closed();
+    }
+    return open;
+  }
+
+  private static IllegalStateException closed() {
+    return new IllegalStateException("the agent is closed");
   }
 
   private final class Exchange {
@@ -119,7 +133,7 @@ final class ApiConnection implements AutoCloseable {
             inFlight.remove(this);
             timer.cancel(false);
           });
-      failIfClosed();
+
       try {
         HttpRequest request = request();
         // Fabric8 may read a token file or run a credential helper on the sending thread.
@@ -134,7 +148,8 @@ final class ApiConnection implements AutoCloseable {
 
     private HttpRequest request() {
       HttpRequest.Builder request =
-          http.newHttpRequestBuilder()
+          http()
+              .newHttpRequestBuilder()
               .uri(baseUrl + call.target())
               .header("Accept", call.encoding().mediaType())
               // Later than our timer, and only there to free the connection.
@@ -157,7 +172,8 @@ final class ApiConnection implements AutoCloseable {
       }
       try {
         var unused =
-            http.consumeBytes(request, this::received)
+            http()
+                .consumeBytes(request, this::received)
                 .thenCompose(this::read)
                 .exceptionally(this::fail);
       } catch (RuntimeException e) {
@@ -218,12 +234,6 @@ final class ApiConnection implements AutoCloseable {
 
     private void timeOut() {
       fail(new IOException("no answer within " + timeout.toMillis() + " ms"));
-    }
-
-    private void failIfClosed() {
-      if (closed) {
-        fail(new CancellationException("the agent is closed"));
-      }
     }
 
     private @Nullable Void fail(Throwable failure) {

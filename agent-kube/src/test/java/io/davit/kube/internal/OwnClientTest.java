@@ -1,0 +1,97 @@
+package io.davit.kube.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Futures;
+import io.fabric8.kubernetes.client.Config;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Properties;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The client that an agent makes for itself, set up as in a pod but aimed at the fake. */
+class OwnClientTest extends Rig {
+  private final Properties properties = (Properties) System.getProperties().clone();
+  private Path token;
+
+  @BeforeEach
+  void actAsInAPod(@TempDir Path dir) throws IOException {
+    token = Files.writeString(dir.resolve("token"), "first\n");
+    server.requireToken("first");
+    System.setProperty(Config.KUBERNETES_AUTH_TRYKUBECONFIG_SYSTEM_PROPERTY, "false");
+    System.setProperty(Config.KUBERNETES_MASTER_SYSTEM_PROPERTY, server.url());
+    System.setProperty(
+        Config.KUBERNETES_AUTH_SERVICEACCOUNT_TOKEN_FILE_SYSTEM_PROPERTY, token.toString());
+  }
+
+  @AfterEach
+  void restoreProperties() {
+    System.setProperties(properties);
+  }
+
+  @Test
+  void watchesAndWritesResumeAfterTheTokenFileRotates() throws IOException {
+    KubeApi own = KubeApi.of(env, null);
+    Watch<String> watch = own.watch(WIDGETS, "", widget -> "", () -> {});
+    await().until(() -> server.watches().size() == 1);
+
+    server.requireToken("second");
+    server.endWatches();
+    advanceUntil(() -> watch.failure().filter(failure -> failure.code() == 401).isPresent());
+    assertThat(failureOf(own.create(WIDGETS, widget("a", 1))).code()).isEqualTo(401);
+    Files.writeString(token, "second\r\n");
+
+    own.create(WIDGETS, widget("a", 1)).join();
+    advanceUntil(() -> watch.items().containsKey("ns/a"));
+  }
+
+  @Test
+  void threadsAreBoundedUnderLoadAndLeaveAfterAHundredAgents() {
+    Set<Thread> before = Thread.getAllStackTraces().keySet();
+    server.put("widgets", widget("a", 1));
+    try (Env agent = newEnv()) {
+      KubeApi own = KubeApi.of(agent, null);
+      Futures.all(IntStream.range(0, 50).mapToObj(i -> own.get(WIDGETS, "ns", "a")).toList())
+          .join();
+      assertThat(threadsSince(before))
+          .filteredOn(name -> name.startsWith("davit-kube"))
+          .hasSizeBetween(1, 2);
+    }
+    for (int i = 0; i < 100; i++) {
+      try (Env agent = newEnv()) {
+        NodePods pods = NodePods.of(agent, KubeApi.of(agent, null), "node-1");
+        await().until(pods::isSynced);
+      }
+    }
+
+    // JDK 17 ends a client's selector thread only once the client has been collected.
+    await()
+        .untilAsserted(
+            () -> {
+              System.gc();
+              assertThat(threadsSince(before)).isEmpty();
+            });
+  }
+
+  private static List<String> threadsSince(Set<Thread> before) {
+    return Thread.getAllStackTraces().keySet().stream()
+        .filter(thread -> !before.contains(thread))
+        .map(Thread::getName)
+        .filter(name -> name.startsWith("davit-") || name.startsWith("HttpClient-"))
+        .toList();
+  }
+
+  @Test
+  void fabric8sGuessCountsAsNoApiServer() {
+    assertThat(HttpClients.named(Config.empty())).isEmpty();
+    assertThat(HttpClients.named(Config.fromKubeconfig(server.kubeconfig()))).isPresent();
+  }
+}

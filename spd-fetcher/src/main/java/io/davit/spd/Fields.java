@@ -1,0 +1,106 @@
+package io.davit.spd;
+
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.ImmutableMap;
+import io.davit.core.internal.Errors;
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.function.Function;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Reads JSON as Go would: what is absent or null is empty, unknown keys are ignored, and a value of
+ * the wrong type is an {@link IllegalArgumentException}, which gives its path.
+ */
+record Fields(JsonNode node, String path) {
+  static Fields of(JsonNode root) {
+    return new Fields(root, "");
+  }
+
+  /** The object's JSON without its field-ownership records, which are often most of it. */
+  static byte[] compact(ObjectNode object) {
+    if (object.path("metadata") instanceof ObjectNode metadata) {
+      metadata.remove("managedFields");
+    }
+    return JsonMapper.shared().writeValueAsBytes(object);
+  }
+
+  boolean isAbsent() {
+    return node.isMissingNode() || node.isNull();
+  }
+
+  Fields get(String key) {
+    expect(node.isObject(), "an object");
+    return new Fields(node.path(key), path.isEmpty() ? key : path + "." + key);
+  }
+
+  String text() {
+    expect(node.isString(), "a string");
+    return isAbsent() ? "" : node.stringValue();
+  }
+
+  String text(String key) {
+    return get(key).text();
+  }
+
+  OptionalInt integer() {
+    expect(node.isIntegralNumber() && node.canConvertToInt(), "a 32-bit integer");
+    return isAbsent() ? OptionalInt.empty() : OptionalInt.of(node.intValue());
+  }
+
+  float number() {
+    expect(node.isNumber() && Float.isFinite(node.numberValue().floatValue()), "a 32-bit number");
+    return isAbsent() ? 0 : node.numberValue().floatValue();
+  }
+
+  Optional<Instant> time() {
+    return optional(time -> time.parse(text -> OffsetDateTime.parse(text).toInstant()));
+  }
+
+  /** Parses a string, or a number written without quotes. */
+  <T> T parse(Function<String, T> parser) {
+    String text = node.isNumber() ? node.asString() : text();
+    try {
+      return parser.apply(text);
+    } catch (RuntimeException e) {
+      throw new IllegalArgumentException(path + ": " + Errors.describe(e), e);
+    }
+  }
+
+  <T> Optional<T> optional(Function<Fields, T> reader) {
+    return isAbsent() ? Optional.empty() : Optional.of(reader.apply(this));
+  }
+
+  <T> List<T> list(Function<Fields, T> reader) {
+    expect(node.isArray(), "a list");
+    ImmutableList.Builder<T> list = ImmutableList.builder();
+    for (int i = 0; i < node.size(); i++) {
+      list.add(reader.apply(new Fields(node.get(i), path + "[" + i + "]")));
+    }
+    return list.build();
+  }
+
+  <T> Map<String, T> map(Function<Fields, T> reader) {
+    expect(node.isObject(), "an object");
+    ImmutableMap.Builder<String, T> map = ImmutableMap.builder();
+    node.propertyNames().forEach(key -> map.put(key, reader.apply(get(key))));
+    return map.buildOrThrow();
+  }
+
+  private void expect(boolean right, String what) {
+    if (!right && !isAbsent()) {
+      throw new IllegalArgumentException(
+          (path.isEmpty() ? "it" : path)
+              + " must be "
+              + what
+              + ", not "
+              + Errors.oneLine(node.toString()));
+    }
+  }
+}

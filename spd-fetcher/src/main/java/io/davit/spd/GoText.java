@@ -1,0 +1,124 @@
+package io.davit.spd;
+
+import io.davit.core.Quantity;
+import io.davit.core.internal.Errors;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.time.Duration;
+import java.util.HexFormat;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import tools.jackson.core.io.NumberOutput;
+
+/** Values as Go and Kubernetes write them. Katalyst's hash depends on every character. */
+final class GoText {
+  private static final Pattern DURATION_PART =
+      Pattern.compile("(\\d{1,19}(?:\\.\\d{0,19})?|\\.\\d{1,19})(ns|us|µs|μs|ms|s|m|h)");
+  private static final Pattern EXPONENT = Pattern.compile("[eE][+-]?\\d+$");
+  private static final String DECIMAL_PREFIXES = "num kMGTPE";
+  private static final String BINARY_PREFIXES = "KMGTPE";
+
+  private GoText() {}
+
+  /** A JSON string, with the characters that matter to HTML and JavaScript escaped. */
+  static String string(String text) {
+    StringBuilder json = new StringBuilder("\"");
+    for (int i = 0; i < text.length(); i++) {
+      char c = text.charAt(i);
+      int simple = "\"\\\n\r\t".indexOf(c);
+      if (simple >= 0) {
+        json.append('\\').append("\"\\nrt".charAt(simple));
+      } else if (c < ' ' || c == '<' || c == '>' || c == '&' || c == 0x2028 || c == 0x2029) {
+        json.append("\\u").append(HexFormat.of().toHexDigits(c));
+      } else {
+        json.append(c);
+      }
+    }
+    return json.append('"').toString();
+  }
+
+  // Before JDK 19, Float.toString and Double.toString do not always give the shortest digits.
+  static String float32(float value) {
+    return number(NumberOutput.toString(value, true));
+  }
+
+  static String float64(double value) {
+    return number(NumberOutput.toString(value, true));
+  }
+
+  private static String number(String shortest) {
+    BigDecimal value = new BigDecimal(shortest).stripTrailingZeros();
+    int exponent = value.precision() - value.scale() - 1;
+    return exponent < -6 || exponent >= 21
+        ? value.toString().replace('E', 'e')
+        : value.toPlainString();
+  }
+
+  /** Reads a duration such as {@code 1h30m} or {@code 1.5s}. Empty text is zero. */
+  static Duration parseDuration(String text) {
+    String unsigned = text.startsWith("-") || text.startsWith("+") ? text.substring(1) : text;
+    Matcher part = DURATION_PART.matcher(unsigned);
+    long nanos = 0;
+    for (int at = unsigned.equals("0") ? 1 : 0; at < unsigned.length(); at = part.end()) {
+      if (!part.region(at, unsigned.length()).lookingAt()) {
+        throw new IllegalArgumentException(Errors.quote(text) + " is not a duration such as 1m30s");
+      }
+      long unit =
+          switch (part.group(2)) {
+            case "h" -> 3_600_000_000_000L;
+            case "m" -> 60_000_000_000L;
+            case "s" -> 1_000_000_000L;
+            case "ms" -> 1_000_000L;
+            case "ns" -> 1L;
+            default -> 1_000L;
+          };
+      BigDecimal amount = new BigDecimal(part.group(1)).multiply(BigDecimal.valueOf(unit));
+      nanos = Math.addExact(nanos, amount.toBigInteger().longValueExact());
+    }
+    return Duration.ofNanos(text.startsWith("-") ? -nanos : nanos);
+  }
+
+  static String duration(Duration duration) {
+    if (duration.isNegative()) {
+      return "-" + duration(duration.negated());
+    }
+    long nanos = duration.toNanos();
+    if (nanos > 0 && nanos < 1_000_000_000) {
+      return nanos < 1_000
+          ? nanos + "ns"
+          : nanos < 1_000_000 ? scaled(nanos, 3) + "µs" : scaled(nanos, 6) + "ms";
+    }
+    return (duration.toHours() > 0 ? duration.toHours() + "h" : "")
+        + (duration.toMinutes() > 0 ? duration.toMinutesPart() + "m" : "")
+        + scaled(nanos % 60_000_000_000L, 9)
+        + "s";
+  }
+
+  private static String scaled(long value, int decimals) {
+    return BigDecimal.valueOf(value, decimals).stripTrailingZeros().toPlainString();
+  }
+
+  /** The canonical form: a whole number, with the largest suffix of the kind it was written in. */
+  static String quantity(Quantity quantity) {
+    BigDecimal amount = quantity.amount().stripTrailingZeros();
+    String written = quantity.toString();
+    if (amount.signum() == 0) {
+      return "0";
+    }
+    if (written.endsWith("i") && amount.scale() <= 0 && amount.abs().doubleValue() >= 1024) {
+      BigInteger whole = amount.toBigInteger();
+      int power = Math.min(whole.getLowestSetBit() / 10, BINARY_PREFIXES.length());
+      return whole.shiftRight(10 * power)
+          + (power == 0 ? "" : BINARY_PREFIXES.charAt(power - 1) + "i");
+    }
+    boolean exponent = EXPONENT.matcher(written).find();
+    int thousands = Math.min(Math.floorDiv(-amount.scale(), 3), exponent ? Integer.MAX_VALUE : 6);
+    String digits = amount.scaleByPowerOfTen(-3 * thousands).toBigInteger().toString();
+    if (thousands == 0) {
+      return digits;
+    }
+    return exponent
+        ? digits + "e" + 3 * thousands
+        : digits + DECIMAL_PREFIXES.charAt(thousands + 3);
+  }
+}

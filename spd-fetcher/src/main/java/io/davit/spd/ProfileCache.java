@@ -1,0 +1,154 @@
+package io.davit.spd;
+
+import io.davit.core.ComponentHealth;
+import io.davit.core.internal.Cancellable;
+import io.davit.core.internal.Env;
+import io.davit.kube.internal.KubeApi;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * The running fetcher: it ties refreshes to the disk and the listeners, expires what is unused, and
+ * reports health. Runs on the loop.
+ */
+final class ProfileCache {
+  private static final Duration SWEEP_INTERVAL = Duration.ofSeconds(5);
+  private static final int PROBLEMS_SHOWN = 5;
+
+  private final Env env;
+  private final SpdSettings settings;
+  private final ProfileTable table;
+  private final ProfileCheckpoints checkpoints;
+  private final List<Subscriber> subscribers = new ArrayList<>();
+  private final Refresher refresher;
+  private final Cancellable sweeper;
+  private long lastSweep;
+  private long lastRefused;
+
+  ProfileCache(
+      Env env,
+      KubeApi api,
+      SpdSettings settings,
+      ProfileTable table,
+      ProfileCheckpoints checkpoints,
+      List<ServiceProfileDescriptor> restored) {
+    this.env = env;
+    this.settings = settings;
+    this.table = table;
+    this.checkpoints = checkpoints;
+    for (SpdListener listener : settings.listeners()) {
+      subscribers.add(new Subscriber(env, listener, subscribers.size() + 1));
+    }
+    refresher = new Refresher(env, api, settings, table, this::changed);
+    restored.forEach(refresher::restore);
+    lastSweep = env.nanoTime();
+    sweeper = env.every(SWEEP_INTERVAL, this::sweep);
+  }
+
+  /** Any thread may call it. The future is shared, and completes on the loop. */
+  CompletableFuture<SpdLookup> miss(ProfileKey key) {
+    return refresher.miss(key);
+  }
+
+  /** As {@link #miss}, with a future of the caller's own that never runs their code on the loop. */
+  CompletableFuture<SpdLookup> missAsync(ProfileKey key) {
+    CompletableFuture<SpdLookup> shared = miss(key);
+    return shared.isDone() ? shared.copy() : shared.thenApplyAsync(answer -> answer, env.workers());
+  }
+
+  /** Any thread may call it. */
+  Optional<CustomNodeConfig> cnc() {
+    return refresher.cnc().lastKnown();
+  }
+
+  private void changed(ProfileKey key, Optional<ServiceProfileDescriptor> profile) {
+    checkpoints.save(key, profile);
+    subscribers.forEach(subscriber -> subscriber.tell(key, profile));
+  }
+
+  private void sweep() {
+    long now = env.nanoTime();
+    boolean reachable = refresher.cnc().isServerReachable();
+    int cached = 0;
+    int stale = 0;
+    boolean allWell = true;
+    for (Entry entry : table.entries()) {
+      refresher.count(entry);
+      if (entry.used) {
+        entry.used = false;
+        entry.idleNanos = 0;
+      } else if (entry.profile == null || (reachable && !entry.serverAway)) {
+        // A profile does not age while it could not be fetched again.
+        entry.idleNanos += now - lastSweep;
+        if (isExpired(entry, now)) {
+          expire(entry);
+          continue;
+        }
+      }
+      cached += entry.profile != null ? 1 : 0;
+      stale += entry.profile != null && entry.problem != null ? 1 : 0;
+      allWell &= entry.problem == null;
+    }
+    lastSweep = now;
+    lastRefused = table.takeRefused();
+    env.metrics().add("spd_manager_lookup_refused", (double) lastRefused);
+    env.metrics().gauge("spd_manager_cached_profiles", cached);
+    env.metrics().gauge("spd_manager_stale_profiles", stale);
+    if (allWell) {
+      refresher.allWell();
+    }
+    checkpoints.flush();
+    subscribers.forEach(Subscriber::resume);
+  }
+
+  /** Never before the TTL is up, since the entry is what remembers it. */
+  private boolean isExpired(Entry entry, long now) {
+    return entry.idleNanos >= settings.unusedTimeout().toNanos()
+        && !entry.requested
+        && now - entry.earliestRequest >= 0;
+  }
+
+  private void expire(Entry entry) {
+    entry.timer.cancel();
+    table.remove(entry);
+    if (entry.profile != null) {
+      checkpoints.save(entry.key, Optional.empty());
+    }
+  }
+
+  ComponentHealth health() {
+    List<Entry> entries = table.entries();
+    List<String> problems = new ArrayList<>(refresher.cnc().problems());
+    long stale =
+        entries.stream().filter(entry -> entry.profile != null && entry.problem != null).count();
+    if (stale > 0) {
+      problems.add("serving " + stale + (stale == 1 ? " stale profile" : " stale profiles"));
+    }
+    entries.stream()
+        .map(entry -> entry.problem)
+        .filter(Objects::nonNull)
+        .limit(PROBLEMS_SHOWN)
+        .forEach(problems::add);
+    if (lastRefused > 0) {
+      problems.add("the profile cache is full, and has just refused " + lastRefused + " lookups");
+    }
+    checkpoints.problem().ifPresent(problems::add);
+    subscribers.forEach(subscriber -> problems.addAll(subscriber.problems()));
+    boolean ready =
+        refresher.cnc().isServerReachable()
+            || entries.stream().anyMatch(entry -> entry.profile != null);
+    return new ComponentHealth(true, ready, problems);
+  }
+
+  /** Stops everything. The future completes when the last checkpoints are written. */
+  CompletableFuture<?> close() {
+    sweeper.cancel();
+    refresher.close();
+    subscribers.forEach(Subscriber::close);
+    return checkpoints.flush();
+  }
+}

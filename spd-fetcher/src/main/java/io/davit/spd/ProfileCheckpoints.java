@@ -1,0 +1,107 @@
+package io.davit.spd;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.davit.core.CheckpointStore;
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Errors;
+import io.davit.core.internal.Outage;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One checkpoint for each profile, holding its JSON. One worker at a time writes them behind the
+ * cache, so a slow or full disk never holds a profile back.
+ */
+final class ProfileCheckpoints {
+  private static final Logger log = LoggerFactory.getLogger(ProfileCheckpoints.class);
+  private static final String PREFIX = "spd/";
+  private static final int VERSION = 1;
+
+  private final Env env;
+  private final CheckpointStore store;
+  private final Outage outage = new Outage(log, "checkpointing profiles");
+
+  /** What the disk does not reflect yet; empty for a delete. */
+  private final Map<ProfileKey, Optional<ServiceProfileDescriptor>> unsaved =
+      new ConcurrentHashMap<>();
+
+  private final AtomicBoolean passQueued = new AtomicBoolean();
+
+  // Changed only on the loop.
+  private CompletableFuture<Boolean> writing = CompletableFuture.completedFuture(true);
+
+  ProfileCheckpoints(Env env, CheckpointStore store) {
+    this.env = env;
+    this.store = store;
+  }
+
+  /** Blocks. One checkpoint that cannot be read costs only its own profile. */
+  List<ServiceProfileDescriptor> load() throws IOException {
+    List<ServiceProfileDescriptor> profiles = new ArrayList<>();
+    for (String name : store.names(PREFIX)) {
+      try {
+        store
+            .read(name, VERSION)
+            .map(saved -> ServiceProfileDescriptor.fromJson(new String(saved.payload(), UTF_8)))
+            .ifPresent(profiles::add);
+      } catch (IOException | IllegalArgumentException e) {
+        env.metrics().count("spd_manager_checkpoint_read_failed");
+        log.warn("not restoring {}: {}", name, Errors.describe(e));
+      }
+    }
+    return profiles;
+  }
+
+  void save(ProfileKey key, Optional<ServiceProfileDescriptor> profile) {
+    unsaved.put(key, profile);
+    flush();
+  }
+
+  /** Writes what is unsaved, failed writes included. The future never fails. */
+  @CanIgnoreReturnValue
+  CompletableFuture<Boolean> flush() {
+    if (!unsaved.isEmpty() && passQueued.compareAndSet(false, true)) {
+      writing = writing.thenCompose(earlier -> env.blocking(this::writeAll));
+    }
+    return writing;
+  }
+
+  private boolean writeAll() {
+    passQueued.set(false);
+    boolean saved = true;
+    for (var change : new HashMap<>(unsaved).entrySet()) {
+      String name = PREFIX + change.getKey();
+      try {
+        if (change.getValue().isPresent()) {
+          store.write(name, VERSION, change.getValue().get().jsonBytes());
+        } else {
+          store.delete(name);
+        }
+        unsaved.remove(change.getKey(), change.getValue());
+      } catch (IOException | RuntimeException e) {
+        saved = false;
+        env.metrics().count("spd_manager_checkpoint_write_failed");
+        outage.fail("cannot save profile " + change.getKey() + ": " + Errors.describe(e));
+      }
+    }
+    if (saved) {
+      outage.end();
+    }
+    return saved;
+  }
+
+  Optional<String> problem() {
+    return outage.problem();
+  }
+}

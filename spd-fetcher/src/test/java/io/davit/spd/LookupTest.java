@@ -1,0 +1,209 @@
+package io.davit.spd;
+
+import static io.davit.spd.SpdLookup.Status.FOUND;
+import static io.davit.spd.SpdLookup.Status.INVALID_NAME;
+import static io.davit.spd.SpdLookup.Status.NOT_FOUND;
+import static io.davit.spd.SpdLookup.Status.NOT_NAMED;
+import static io.davit.spd.SpdLookup.Status.UNAVAILABLE;
+import static io.davit.testkit.PodBuilder.pod;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.davit.core.PodView;
+import io.davit.testkit.FakeApiServer.Fault;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+class LookupTest extends Rig {
+  private static PodView naming(String profile) {
+    return pod("p").namespace("ns").annotation(SpdFetcher.POD_ANNOTATION, profile).build();
+  }
+
+  @Test
+  void findsAPodsProfileThroughItsAnnotation() {
+    publish("web", "h1");
+    start();
+
+    SpdLookup first = fetcher.lookup(naming(" web\n"));
+
+    assertThat(first.profile().orElseThrow().hash()).isEqualTo("h1");
+    assertThat(fetcher.lookupAsync(naming("web"))).isCompletedWithValue(first);
+    assertThat(fetcher.lookup("ns ", " web")).isSameAs(first);
+    assertThat(gets())
+        .singleElement()
+        .satisfies(get -> assertThat(get.query()).isEqualTo(Map.of("resourceVersion", "0")));
+  }
+
+  @Test
+  void aResolverReplacesTheAnnotation() {
+    publish("web", "h1");
+    start(builder -> builder.resolver(pod -> pod.label("app")));
+
+    assertThat(fetcher.lookup(pod("p").namespace("ns").label("app", "web").build()).status())
+        .isEqualTo(FOUND);
+    assertThat(fetcher.lookup(naming("web")).status()).isEqualTo(NOT_NAMED);
+  }
+
+  @Test
+  void missingUnnamedAndUnavailableAreDifferentAnswers() {
+    server.refuse(request -> request.name().equals("secret"), 403);
+    start();
+
+    assertThat(lookup("missing").status()).isEqualTo(NOT_FOUND);
+    assertThat(lookup("missing").profile()).isEmpty();
+    assertThat(fetcher.lookup(pod("p").build()).status()).isEqualTo(NOT_NAMED);
+    assertThat(fetcher.lookupAsync(naming(" ")).join().status()).isEqualTo(NOT_NAMED);
+    assertThat(lookup("secret").status()).isEqualTo(UNAVAILABLE);
+    assertThatThrownBy(lookup("secret")::profile)
+        .isInstanceOf(SpdException.class)
+        .hasMessageContaining(
+            "\"get\" on \"" + SPD + "\" in API group \"workload.katalyst.kubewharf.io\"");
+    advanceUntil(() -> total("spd_manager_cache_not_found") == 4);
+  }
+
+  @Test
+  void anInvalidNameReachesNeitherAUrlNorAFile() {
+    start();
+
+    for (String name : List.of("../x", "a/b", "..", "a?b", "Web", "a\nb", "a".repeat(254))) {
+      assertThat(fetcher.lookup(naming(name)).status()).isEqualTo(INVALID_NAME);
+      assertThatThrownBy(lookup(name)::profile).hasMessageStartingWith("profile name \"");
+    }
+    assertThat(fetcher.lookupAsync("a.b", "web").join().problem().orElseThrow())
+        .startsWith("namespace");
+
+    assertThat(gets()).isEmpty();
+    assertThat(stateDir).isEmptyDirectory();
+  }
+
+  @Test
+  void concurrentMissesShareOneRequestAndASlowProfileDelaysNoOther() {
+    server.put(SPD, profile("slow", "h1"));
+    server.put(SPD, profile("quick", "h2"));
+    Fault slow = server.hold(request -> request.name().equals("slow"));
+    start();
+
+    List<CompletableFuture<SpdLookup>> waiting =
+        IntStream.range(0, 100).mapToObj(i -> fetcher.lookupAsync("ns", "slow")).toList();
+    fetcher.lookupAsync("ns", "slow").cancel(true);
+    assertThat(hash("quick")).isEqualTo("h2");
+    assertThat(waiting).noneMatch(CompletableFuture::isDone);
+    slow.close();
+
+    assertThat(waiting).allMatch(lookup -> lookup.join().status() == FOUND);
+    assertThat(gets()).hasSize(2);
+  }
+
+  @Test
+  void theFirstLookupWaitsABoundedTimeAndTheRequestGoesOn() {
+    publish("web", "h1");
+    Fault slow = server.hold(request -> request.is("get", SPD));
+    start(builder -> builder.lookupTimeout(Duration.ofMillis(20)));
+
+    assertThat(lookup("web").problem())
+        .contains("cannot get profile ns/web: no answer within 20ms");
+    CompletableFuture<SpdLookup> async = fetcher.lookupAsync("ns", "web");
+    advanceUntil(async::isDone);
+    assertThat(async.join().status()).isEqualTo(UNAVAILABLE);
+
+    slow.close();
+    await().until(() -> lookup("web").status() == FOUND);
+    assertThat(gets()).hasSize(1);
+  }
+
+  @Test
+  void aCachedLookupDoesNotWaitForARefresh() {
+    publish("web", "h1");
+    start();
+    assertThat(hash("web")).isEqualTo("h1");
+    server.hold(request -> request.is("get", SPD));
+
+    publish("web", "h2");
+    advanceUntil(() -> gets().size() == 2);
+
+    assertThat(fetcher.lookupAsync("ns", "web")).isCompleted();
+    assertThat(hash("web")).isEqualTo("h1");
+  }
+
+  @Test
+  void anInterruptOrAClosingFetcherEndsTheWait() {
+    server.hold(request -> request.is("get", SPD));
+    start();
+    CompletableFuture<SpdLookup> waiting = fetcher.lookupAsync("ns", "web");
+
+    Thread.currentThread().interrupt();
+    SpdLookup interrupted = lookup("web");
+    assertThat(Thread.interrupted()).isTrue();
+    fetcher.close();
+
+    assertThat(interrupted.status()).isEqualTo(UNAVAILABLE);
+    assertThat(waiting.join().problem()).contains("the profile fetcher is not running");
+    assertThat(lookup("web").status()).isEqualTo(UNAVAILABLE);
+  }
+
+  @Test
+  void aMillionMissingNamesCostBoundedMemoryAndRequestsAndStarveNoRealProfile() {
+    publish("web", "h1");
+    start(builder -> builder.requestsPerSecond(5));
+
+    int admitted = 0;
+    for (int i = 0; i < 1_000_000; i++) {
+      SpdLookup now = fetcher.lookupAsync("ns", "missing-" + i).getNow(null);
+      admitted += now == null || now.status() != UNAVAILABLE ? 1 : 0;
+    }
+
+    assertThat(admitted).isEqualTo(ProfileTable.MAX_UNKNOWN_NAMES);
+    assertThat(lookup("more").problem().orElseThrow())
+        .contains("limit of 4000 names without a profile");
+    await().until(() -> gets().size() == 5);
+    CompletableFuture<SpdLookup> real = fetcher.lookupAsync("ns", "web");
+    assertThat(fetcher.health().ready()).isTrue();
+    advance(1);
+    assertThat(real.join().status()).isEqualTo(FOUND);
+    assertThat(gets()).hasSizeLessThanOrEqualTo(10);
+    advance(5);
+    assertThat(problems()).contains("refused 996001 lookups");
+    advanceUntil(() -> !fetcher.lookupAsync("ns", "more").isDone());
+  }
+
+  @Test
+  void onlySoManyRequestsAreUnderWayAtOnce() {
+    Fault slow = server.hold(request -> request.is("get", SPD));
+    start();
+
+    List<CompletableFuture<SpdLookup>> waiting =
+        IntStream.range(0, 50).mapToObj(i -> fetcher.lookupAsync("ns", "p" + i)).toList();
+
+    await().until(() -> gets().size() == RequestQueue.MAX_IN_FLIGHT);
+    advance(1);
+    assertThat(gets()).hasSize(RequestQueue.MAX_IN_FLIGHT);
+    slow.close();
+    assertThat(waiting).allMatch(lookup -> lookup.join().status() == NOT_FOUND);
+  }
+
+  @Test
+  void theTableRefusesEvenListedNamesPastItsLimit() {
+    ProfileTable table = new ProfileTable();
+    for (int i = 0; i < ProfileTable.MAX_NAMES; i++) {
+      assertThat(table.await(new ProfileKey("ns", "p" + i), true, 0, entry -> {})).isNotDone();
+    }
+
+    assertThat(table.await(new ProfileKey("ns", "more"), true, 0, entry -> {}).join().problem())
+        .contains("the profile cache is at its limit of 20000 names");
+  }
+
+  @Test
+  void theBuilderRefusesWrongSettings() {
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> SpdFetcher.builder().cacheTtl(Duration.ZERO))
+        .withMessageContaining("cacheTtl");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> SpdFetcher.builder().requestsPerSecond(0))
+        .withMessageContaining("requestsPerSecond 0");
+  }
+}
