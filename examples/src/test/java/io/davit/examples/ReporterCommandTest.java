@@ -7,8 +7,6 @@ import io.davit.examples.ReporterCommand.MachineReporter;
 import io.davit.skeleton.NodeResource.Property;
 import io.davit.skeleton.Reports;
 import java.io.IOException;
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -37,10 +35,8 @@ class ReporterCommandTest {
 
   @Test
   void aBadLabelIsAUsageError() throws ClassNotFoundException {
-    StringWriter output = new StringWriter();
-    PrintWriter writer = new PrintWriter(output);
-    String[] args = {"reporter", "--plugin-dir", dir.toString(), "--label", "rack=r 7"};
-    assertThat(Main.run(args, writer, writer)).isEqualTo(2);
-    assertThat(output.toString()).hasLineCount(1).contains("\"r 7\" of label rack");
+    Outcome outcome = Outcome.of("reporter", "--plugin-dir", dir.toString(), "--label", "rack=r 7");
+    assertThat(outcome.exitCode()).isEqualTo(2);
+    assertThat(outcome.err()).hasLineCount(1).contains("\"r 7\" of label rack");
   }
 }

@@ -8,7 +8,6 @@ import io.davit.core.internal.PluginConnection;
 import io.davit.core.internal.Rpc;
 import io.davit.proto.reporter.Empty;
 import io.davit.proto.reporter.GetReportContentResponse;
-import io.davit.proto.reporter.ReporterPluginGrpc;
 import io.grpc.Status;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -26,8 +25,6 @@ import org.slf4j.LoggerFactory;
  * endpoint, which inherits the report. Any thread may call the public methods.
  */
 public final class Endpoint {
-  static final int MAX_REPORT_BYTES = 1 << 20;
-  static final int MAX_REPORT_FIELDS = 256;
 
   private static final Logger log = LoggerFactory.getLogger(Endpoint.class);
 
@@ -60,7 +57,7 @@ public final class Endpoint {
   /** An endpoint for a plugin that the checkpoint knows. Its grace period begins now. */
   static Endpoint restored(Host host, String name, GetReportContentResponse report) {
     Endpoint endpoint = new Endpoint(host, name, null);
-    endpoint.accept(report, endpoint.ticket());
+    endpoint.accept(Received.of(report), endpoint.ticket());
     endpoint.stop();
     return endpoint;
   }
@@ -92,14 +89,17 @@ public final class Endpoint {
 
   /**
    * Asks the plugin now, and caches the answer unless a newer one has come meanwhile. The future
-   * fails if the endpoint is stopped, the plugin fails, or the call timeout passes.
+   * fails if the endpoint is stopped, the plugin fails, the report is too large, or the call
+   * timeout passes.
    */
   public CompletableFuture<GetReportContentResponse> getReportContent() {
     // Callers' continuations must not run on the I/O thread, which serves every plugin.
-    return call().whenCompleteAsync((report, error) -> {}, host.env().workers());
+    return call()
+        .whenCompleteAsync((received, error) -> {}, host.env().workers())
+        .thenApply(Received::orThrow);
   }
 
-  private CompletableFuture<GetReportContentResponse> call() {
+  private CompletableFuture<Received> call() {
     if (connection == null || isStopped()) {
       return CompletableFuture.failedFuture(
           new IllegalStateException("the endpoint of " + name + " has been stopped"));
@@ -107,8 +107,8 @@ public final class Endpoint {
     long ticket = ticket();
     long start = host.env().nanoTime();
     return Rpc.call(
-            connection.channel(),
-            ReporterPluginGrpc.getGetReportContentMethod(),
+            Received.bounded(connection.channel()),
+            Received.POLL,
             Empty.getDefaultInstance(),
             host.callTimeout())
         .whenComplete(
@@ -144,8 +144,8 @@ public final class Endpoint {
     }
     stream =
         Rpc.stream(
-            link.channel(),
-            ReporterPluginGrpc.getListAndWatchReportContentMethod(),
+            Received.bounded(link.channel()),
+            Received.STREAM,
             Empty.getDefaultInstance(),
             report -> {
               streamed = true;
@@ -196,15 +196,14 @@ public final class Endpoint {
     return ++tickets;
   }
 
-  private void accept(GetReportContentResponse report, long ticket) {
-    String tooLarge = checkSize(report);
+  private void accept(Received received, long ticket) {
     synchronized (this) {
       if (stoppedAt != null || ticket < cacheTicket) {
         return;
       }
       cacheTicket = ticket;
-      oversize = tooLarge;
-      cache = tooLarge == null ? report : cache;
+      oversize = received.oversize();
+      cache = received.report() != null ? received.report() : cache;
     }
     // However fast a plugin sends, it has one task on the loop.
     if (callbackDue.compareAndSet(false, true)) {
@@ -216,17 +215,6 @@ public final class Endpoint {
                 host.callback().accept(this);
               });
     }
-  }
-
-  private static @Nullable String checkSize(GetReportContentResponse report) {
-    int fields = 0;
-    for (int i = 0; i < report.getContentCount(); i++) {
-      fields += Math.max(1, report.getContent(i).getFieldCount());
-    }
-    return fields <= MAX_REPORT_FIELDS && report.getSerializedSize() <= MAX_REPORT_BYTES
-        ? null
-        : "the report is set aside: it has %s bytes in %s fields, and the limits are %s and %s"
-            .formatted(report.getSerializedSize(), fields, MAX_REPORT_BYTES, MAX_REPORT_FIELDS);
   }
 
   private void count(String metric, Throwable error) {

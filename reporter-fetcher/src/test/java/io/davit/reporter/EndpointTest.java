@@ -171,15 +171,26 @@ class EndpointTest extends ManagerRig {
     start(builder());
     RawReporter plugin = plugin("p", ONE);
     awaitCached("p", ONE);
-    plugin.send(
-        Reports.nodeResourceAnnotations(Map.of("a", "x".repeat(Endpoint.MAX_REPORT_BYTES))));
-    eventually(() -> assertThat(problems("p")).contains("in 1 fields, and the limits are 1048576"));
+    plugin.send(Reports.nodeResourceAnnotations(Map.of("a", "x".repeat(Received.MAX_BYTES))));
+    eventually(() -> assertThat(problems("p")).contains("bytes, and the limit is 1048576"));
     plugin.send(Collections.nCopies(257, TWO).toArray(ReportContent[]::new));
-    eventually(() -> assertThat(problems("p")).contains("in 257 fields"));
+    eventually(() -> assertThat(problems("p")).contains("it has 257 fields"));
     awaitCached("p", ONE);
     assertThat(count("reporter_set_aside", "plugin", "p", "reason", "too_large")).isOne();
     plugin.send(ONE);
     eventually(() -> assertThat(problems("p")).isEmpty());
+  }
+
+  @Test
+  void aMessageThatKatalystWouldNotTakeEndsTheStreamUntilThePluginMends() throws Exception {
+    start(builder());
+    RawReporter plugin = plugin("p", ONE);
+    awaitCached("p", ONE);
+    plugin.send(Reports.nodeResourceAnnotations(Map.of("a", "x".repeat(4 << 20))));
+    eventually(() -> assertThat(problems("p")).contains("exceeds maximum size 4194304"));
+    awaitCached("p", ONE);
+    plugin.send(TWO);
+    awaitCached("p", TWO);
   }
 
   private Endpoint.Host host() {

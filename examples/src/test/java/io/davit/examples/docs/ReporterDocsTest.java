@@ -34,7 +34,7 @@ import org.junit.jupiter.api.io.TempDir;
 class ReporterDocsTest {
   @TempDir Path dir;
 
-  public static final class KernelReporter implements ReporterPlugin {
+  static final class KernelReporter implements ReporterPlugin {
     @Override
     public String name() {
       return "kernel-reporter";

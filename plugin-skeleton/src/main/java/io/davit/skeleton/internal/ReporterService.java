@@ -1,16 +1,20 @@
 package io.davit.skeleton.internal;
 
+import static com.google.common.base.Preconditions.checkState;
+
 import io.davit.core.ComponentHealth;
 import io.davit.core.internal.Env;
 import io.davit.core.internal.Guard;
 import io.davit.core.internal.LatestValue;
 import io.davit.core.internal.PluginType;
 import io.davit.core.internal.Rpc;
+import io.davit.core.internal.Transport;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.ReporterPluginGrpc;
 import io.davit.skeleton.ReporterPlugin;
 import io.grpc.ServerServiceDefinition;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
@@ -28,12 +32,26 @@ public final class ReporterService extends PluginService {
             env,
             reporting,
             timings.pollInterval(),
-            () -> GetReportContentResponse.newBuilder().addAllContent(plugin.report()).build(),
+            () -> read(plugin),
             (report, error) -> {
               if (error == null && !reports.get().equals(Optional.of(report))) {
                 reports.set(report);
               }
             });
+  }
+
+  private static GetReportContentResponse read(ReporterPlugin plugin) throws Exception {
+    GetReportContentResponse report =
+        GetReportContentResponse.newBuilder()
+            .addAllContent(Objects.requireNonNull(plugin.report(), "it returned null"))
+            .build();
+    // Katalyst's agent would drop the stream, and never open another.
+    checkState(
+        report.getSerializedSize() <= Transport.GO_MAX_MESSAGE_BYTES,
+        "the report has %s bytes, and no host takes more than %s",
+        report.getSerializedSize(),
+        Transport.GO_MAX_MESSAGE_BYTES);
+    return report;
   }
 
   @Override

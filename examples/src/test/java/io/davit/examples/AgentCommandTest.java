@@ -1,0 +1,24 @@
+package io.davit.examples;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Path;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class AgentCommandTest {
+  @ParameterizedTest
+  @CsvSource({
+    "--qrm=strict, --eviction, \"strict\" is not one of",
+    "--qrm=none, --dry-run, --qrm has no dry run"
+  })
+  void aWrongChoiceOfOptionsIsAUsageError(
+      String first, String second, String message, @TempDir Path dir)
+      throws ClassNotFoundException {
+    Outcome outcome =
+        Outcome.of("agent", "--plugin-dir=" + dir, "--state-dir=" + dir, first, second);
+    assertThat(outcome.exitCode()).isEqualTo(2);
+    assertThat(outcome.err()).hasLineCount(1).contains(message);
+  }
+}
