@@ -16,7 +16,7 @@ import io.davit.proto.qrm.ResourceRequest;
  * Allocates one resource to containers, for Katalyst's QoS resource manager (QRM).
  *
  * <p>The options that the host is given follow from the methods that are overridden. The library
- * fills in the fields of an answer that merely repeat the request, and {@link QrmResponses} builds
+ * fills in the fields of an answer that name the pod and container, and {@link QrmResponses} builds
  * the usual answers. Calls may overlap, also those of one method, so guard shared state. A throw
  * fails the call with its message.
  */

@@ -12,6 +12,7 @@ import static io.davit.resource.Node.removed;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.collect.Lists;
 import io.davit.core.PluginStatus;
 import io.davit.core.PodView.ContainerState;
 import io.davit.proto.qrm.GetResourcesAllocationRequest;
@@ -31,6 +32,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -293,6 +295,30 @@ class AdmissionTest {
     assertThat(asked(cpu)).containsExactly("a");
     node.advance(Duration.ofSeconds(1));
     node.awaitApplied("b", Map.of("cpu", "1"));
+  }
+
+  @Test
+  void inABurstNoOtherPodComesBetweenAPodsHintsAndItsAllocate() throws IOException {
+    List<String> names = IntStream.range(0, 40).mapToObj(i -> "p" + i).toList();
+    node.start();
+    register(hinting(cpu, "0"), hinting(node.stub("memory", ""), "0"));
+    names.forEach(
+        name -> node.put(name.endsWith("0") ? pod(name, "cpu") : pod(name, "cpu", "memory")));
+    await().until(() -> node.applied.size() == names.size());
+    assertThat(Lists.partition(asked(cpu), 2))
+        .hasSameSizeAs(names)
+        .allMatch(pair -> pair.get(0).equals(pair.get(1)));
+    names.forEach(node::delete);
+    await().untilAsserted(() -> assertThat(node.checkpoints()).isEmpty());
+    assertThat(removed(cpu)).containsExactlyInAnyOrderElementsOf(names);
+  }
+
+  @Test
+  void healthListsABoundedNumberOfRefusedPods() throws IOException {
+    node.start(node.builder().topologyPolicy(TopologyPolicy.RESTRICTED));
+    register(hinting(cpu));
+    IntStream.range(0, 23).forEach(i -> node.put(pod("p" + i, "cpu")));
+    node.awaitProblem("and 3 more problems of pods");
   }
 
   @Test

@@ -23,6 +23,7 @@ import io.davit.proto.qrm.RegistrationGrpc;
 import io.davit.proto.qrm.ResourceAllocationResponse;
 import io.davit.proto.qrm.ResourcePluginOptions;
 import io.davit.proto.qrm.ResourceRequest;
+import io.davit.skeleton.PluginRegistrationWrapper;
 import io.davit.skeleton.QrmPlugin;
 import io.davit.testkit.DavitExtension;
 import io.davit.testkit.ResourcePluginStub;
@@ -218,6 +219,21 @@ class RegistrationTest {
     host.register(good);
     assertThat(node.manager.endpoint("cpu").orElseThrow().options())
         .isEqualTo(ResourcePluginOptions.getDefaultInstance());
+  }
+
+  @Test
+  void aRealPluginRegistersByTheLegacyCallAndAgainAfterTheHostRestarts() {
+    node.sandbox.start(
+        PluginRegistrationWrapper.builder(new Pinner())
+            .legacyRegistration(true)
+            .pluginDir(node.pluginDir)
+            .build());
+    for (String name : List.of("a", "b")) {
+      node.start();
+      node.put(pod(name, "cpu"));
+      node.awaitApplied(name, Map.of("cpu", "3"));
+      node.manager.close();
+    }
   }
 
   private Path startWithLegacySocket() {
