@@ -16,6 +16,8 @@
 
   <properties>
     <module.name>io.davit.kube</module.name>
+    <!-- So that the tests notice a pool that grows with the machine. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:CICompilerCount=2 -XX:ActiveProcessorCount=192</argLine>
   </properties>
 
   <dependencies>

@@ -3,6 +3,7 @@ package io.davit.kube.internal;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.protobuf.ByteString;
+import io.davit.core.internal.Errors;
 import io.davit.core.internal.Futures;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.RequestConfigBuilder;
@@ -12,6 +13,7 @@ import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.HttpResponse;
 import io.fabric8.kubernetes.client.utils.Utils;
 import java.io.IOException;
+import java.net.ConnectException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
@@ -237,7 +239,12 @@ final class ApiConnection implements AutoCloseable {
     }
 
     private @Nullable Void fail(Throwable failure) {
-      result.completeExceptionally(call.failed(0, failure));
+      // The JDK's ConnectException has no message.
+      Throwable cause =
+          Errors.unwrap(failure) instanceof ConnectException
+              ? new IOException("cannot connect to the API server at " + baseUrl, failure)
+              : failure;
+      result.completeExceptionally(call.failed(0, cause));
       return null;
     }
   }

@@ -1,11 +1,9 @@
 package io.davit.kube.internal;
 
-import com.google.common.base.Throwables;
 import com.google.common.net.UrlEscapers;
 import com.google.common.primitives.Ints;
 import io.davit.core.internal.Errors;
 import io.davit.core.internal.Names;
-import java.net.ConnectException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.TreeMap;
@@ -131,14 +129,7 @@ final class Call {
     if (cause instanceof ApiException api) {
       return api;
     }
-    // The JDK's ConnectException has no message, and neither have its causes.
-    String why =
-        cause instanceof ConnectException
-            ? "cannot connect to the API server ("
-                + Throwables.getRootCause(cause).getClass().getSimpleName()
-                + ")"
-            : Errors.describe(cause);
-    return new ApiException(cannot(why), code, cause);
+    return new ApiException(cannot(Errors.describe(cause)), code, cause);
   }
 
   private String cannot(String why) {

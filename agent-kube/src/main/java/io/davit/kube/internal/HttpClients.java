@@ -5,11 +5,19 @@ import static java.util.concurrent.TimeUnit.MINUTES;
 
 import com.google.common.base.Strings;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import io.davit.core.internal.Errors;
+import io.fabric8.kubernetes.api.model.NamedAuthInfo;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.http.HttpClient;
+import io.fabric8.kubernetes.client.internal.KubeConfigUtils;
 import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
 import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientImpl;
 import io.fabric8.kubernetes.client.utils.TokenRefreshInterceptor;
+import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Optional;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -33,7 +41,36 @@ public final class HttpClients extends JdkHttpClientFactory {
 
   /** Finds the API server as {@code kubectl} or a pod would; empty if neither would find one. */
   public static Optional<Config> findConfig() {
-    return named(Config.autoConfigure(null));
+    Config config = Config.autoConfigure(null);
+    followTokenFile(config);
+    return named(config);
+  }
+
+  /**
+   * Fabric8 ignores a kubeconfig's {@code tokenFile}, which kubectl prefers to its {@code token}.
+   */
+  private static void followTokenFile(Config config) {
+    File kubeconfig = config.getFileWithAuthInfo();
+    if (kubeconfig == null) {
+      return;
+    }
+    String user = config.getCurrentContext().getContext().getUser();
+    for (NamedAuthInfo entry : KubeConfigUtils.parseConfig(kubeconfig).getUsers()) {
+      if (entry.getName().equals(user)
+          && entry.getUser() != null
+          && !Strings.isNullOrEmpty(entry.getUser().getTokenFile())) {
+        Path file = kubeconfig.toPath().resolveSibling(entry.getUser().getTokenFile());
+        config.setOauthTokenProvider(() -> readToken(file));
+      }
+    }
+  }
+
+  private static String readToken(Path file) {
+    try {
+      return Files.readString(file);
+    } catch (IOException e) {
+      throw new UncheckedIOException("cannot read the token: " + Errors.describe(e), e);
+    }
   }
 
   /** Having found nothing, fabric8 guesses an in-cluster name, which would fail obscurely. */

@@ -52,7 +52,9 @@ public final class KubeApi {
   /** As {@link #of}, for components that also work without an API server. */
   public static Optional<KubeApi> find(Env env, @Nullable KubernetesClient client) {
     Optional<Config> found =
-        client == null ? HttpClients.findConfig() : Optional.of(client.getConfiguration());
+        client == null
+            ? env.shared(Config.class, HttpClients::findConfig)
+            : Optional.of(client.getConfiguration());
     return found
         .map(config -> env.shared(new Key(client), () -> connect(env, client, config)))
         .map(connection -> new KubeApi(env, connection, DEFAULT_TIMEOUT, false));

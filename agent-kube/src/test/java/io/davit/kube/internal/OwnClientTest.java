@@ -54,6 +54,24 @@ class OwnClientTest extends Rig {
   }
 
   @Test
+  void followsAKubeconfigsTokenFile() throws IOException {
+    String text = server.kubeconfig().replace("\"token\":\"first\"", "\"tokenFile\":\"token\"");
+    Path kubeconfig = Files.writeString(token.resolveSibling("kubeconfig"), text);
+    System.setProperty(Config.KUBERNETES_AUTH_TRYKUBECONFIG_SYSTEM_PROPERTY, "true");
+    System.setProperty(Config.KUBERNETES_KUBECONFIG_FILE, kubeconfig.toString());
+    KubeApi own = KubeApi.of(env, null);
+    assertThat(own.list(WIDGETS, "", "").join()).isEmpty();
+
+    server.requireToken("second");
+    Files.writeString(token, "second\n");
+    assertThat(own.list(WIDGETS, "", "").join()).isEmpty();
+
+    Files.delete(token);
+    assertThat(failureOf(own.list(WIDGETS, "", ""))).hasMessageContaining(token.toString());
+  }
+
+  /** This module's tests run in a JVM that is told it has 192 CPUs. */
+  @Test
   void threadsAreBoundedUnderLoadAndLeaveAfterAHundredAgents() {
     Set<Thread> before = Thread.getAllStackTraces().keySet();
     server.put("widgets", widget("a", 1));
