@@ -168,6 +168,11 @@ final class PluginWatcher {
     return wanted.get(socket);
   }
 
+  /** Ends the path's thread if its socket has gone, so that a long test's threads stay flat. */
+  private synchronized boolean retire(Path socket) {
+    return !wanted.containsKey(socket) && reconciling.remove(socket);
+  }
+
   private static boolean isHidden(Path path) {
     return path.getFileName().toString().startsWith(".");
   }
@@ -196,7 +201,7 @@ final class PluginWatcher {
     }
 
     void run() throws InterruptedException {
-      while (true) {
+      while (registered != null || backoffMillis > FIRST_BACKOFF_MILLIS || !retire(socket)) {
         Creation creation = awaitChange(socket, registered);
         try {
           if (registered != null) {

@@ -90,6 +90,14 @@ class InspectionTest {
   }
 
   @Test
+  void looksFourLevelsDown() throws IOException {
+    Path near = serve("EvictionPlugin", "near", "1/2/3/4").socket();
+    serve("EvictionPlugin", "far", "1/2/3/deeper/5");
+
+    assertThat(Inspection.of(sandbox.dir(), PATIENT)).map(Inspection::socket).containsExactly(near);
+  }
+
+  @Test
   void refusesOtherPaths() throws IOException {
     Path file = Files.createFile(sandbox.dir().resolve("file"));
 

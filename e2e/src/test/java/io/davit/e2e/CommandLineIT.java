@@ -1,0 +1,119 @@
+package io.davit.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** The rules that hold for every command, seen from outside the packaged jar. */
+class CommandLineIT {
+  @RegisterExtension static final RealNode node = new RealNode();
+
+  private static final String KATALYST_DIR = "/var/lib/katalyst/plugin-socks";
+  private static final List<String> SERVERS =
+      List.of(
+          "agent --eviction --qrm none",
+          "eni --shared 2",
+          "host-device --resource example.com/null --path /dev/null",
+          "reporter",
+          "max-age-eviction",
+          "cpu-pinning",
+          "dra-driver",
+          "spd default/web");
+
+  /** This JVM's home, and those in the property {@code davit.jdks}. */
+  static Stream<Path> jdks() {
+    String homes = System.getProperty("java.home") + ":" + System.getProperty("davit.jdks", "");
+    return Stream.of(homes.split(":", -1)).filter(home -> !home.isEmpty()).map(Path::of);
+  }
+
+  @BeforeAll
+  static void installCrds() {
+    node.installKatalystCrds();
+  }
+
+  @ParameterizedTest
+  @MethodSource("jdks")
+  void theDemoPassesWithoutAWarning(Path jdk) {
+    Program demo = node.start(Launch.example("demo").jdk(jdk));
+
+    assertThat(demo.awaitSuccess()).endsWith("All checks passed.\n");
+    assertQuiet(demo);
+  }
+
+  @ParameterizedTest
+  @MethodSource("jdks")
+  void everyCommandGetsReadyQuietlyAndStopsCleanlyOnSigterm(Path jdk) {
+    List<Program> programs = SERVERS.stream().map(line -> startReady(line, jdk)).toList();
+
+    assertThat(node.start(Launch.example("inspect", "/var/lib/kubelet").jdk(jdk)).awaitSuccess())
+        .contains(
+            "vke.volcengine.com/eni-ip-1 Healthy",
+            "DRAPlugin dra.example.com",
+            "where plugins register",
+            "the kubelet's pod-resources service");
+    assertThat(node.example("inspect", KATALYST_DIR).awaitSuccess())
+        .contains(
+            "ReporterPlugin", "EvictionPlugin", "ResourcePlugin cpu", "allocatable resources");
+
+    programs.forEach(CommandLineIT::assertQuiet);
+    assertThat(programs).extracting(Program::terminate).containsOnly(143);
+    assertThat(programs).noneMatch(program -> program.stderr().contains(" ERROR "));
+    assertThat(node.run("find", "/var/lib/kubelet", KATALYST_DIR, "-type", "s").lines())
+        .allMatch(socket -> socket.endsWith("/kubelet.sock"));
+  }
+
+  @Test
+  void aWrongOptionIsOneLineAndExitCodeTwo() {
+    Program eni = node.example("eni", "--shared", "few");
+
+    assertThat(eni.awaitExit()).isEqualTo(2);
+    assertThat(eni.output()).hasLineCount(1).startsWith("davit-examples eni: ");
+  }
+
+  @Test
+  void aCommandLoadsNoOtherCommandNorAnXmlParserNorAKubernetesClient() throws IOException {
+    Path loaded = node.dir().resolve("classes");
+    Program eni =
+        node.start(Launch.example("eni", "--branch", "3").jvm("-Xlog:class+load:file=" + loaded));
+    node.awaitAllocatable("vke.volcengine.com/branch-eni", 3);
+    eni.terminate();
+
+    assertThat(Files.readAllLines(loaded))
+        .filteredOn(
+            line ->
+                line.matches(
+                    ".* (io\\.davit\\.examples\\.\\w+Command|io\\.fabric8\\S+|org\\.xml\\S+) .*"))
+        .singleElement()
+        .asString()
+        .contains("EniCommand");
+  }
+
+  private static Program startReady(String line, Path jdk) {
+    int port = 9100 + SERVERS.indexOf(line);
+    Path state = node.dir().resolve("state-" + port);
+    List<String> words =
+        List.of((line + " --http-port " + port + " --state-dir " + state).split(" ", -1));
+    String[] args = words.stream().skip(1).toArray(String[]::new);
+    Program program = node.start(Launch.example(words.get(0), args).jdk(jdk));
+    await(line + " is ready")
+        .failFast(() -> assertThat(program.isAlive()).as(program::output).isTrue())
+        .untilAsserted(
+            () -> node.run("busybox", "wget", "-qO-", "http://127.0.0.1:" + port + "/readyz"));
+    return program;
+  }
+
+  /** Also rules out the JVM's own warnings, which have another shape than our log lines. */
+  private static void assertQuiet(Program program) {
+    assertThat(program.stderr().lines()).allMatch(line -> line.matches("\\S+Z INFO .*"));
+  }
+}
