@@ -18,8 +18,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Learns of containers from the links that the kubelet puts in {@code /var/log/containers} as soon
- * as it has started one. The pod's status says the same, but up to a second or two later. Confined
- * to the loop.
+ * as it has started one. The pod's status says the same, but up to a second later. Confined to the
+ * loop.
  */
 final class ContainerLogLinks {
   private static final Logger log = LoggerFactory.getLogger(ContainerLogLinks.class);

@@ -270,7 +270,7 @@ public final class ResourcePluginStub implements AutoCloseable {
    *
    * @param pluginDir if it holds a file named {@code DEPRECATION}, no call is made; may be null
    * @return whether the call was made
-   * @throws StatusRuntimeException if the host is absent or refuses
+   * @throws io.grpc.StatusRuntimeException if the host is absent or refuses
    */
   @CanIgnoreReturnValue
   public boolean register(Path hostSocket, String resourceName, @Nullable Path pluginDir) {
