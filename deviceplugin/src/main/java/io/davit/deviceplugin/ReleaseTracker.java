@@ -4,7 +4,9 @@ import io.davit.core.Checkpoint;
 import io.davit.core.ComponentHealth;
 import io.davit.core.internal.Cancellable;
 import io.davit.core.internal.Env;
+import io.davit.core.internal.Errors;
 import io.davit.core.internal.Guard;
+import io.davit.core.internal.Outage;
 import io.davit.core.internal.Sockets;
 import io.davit.proto.podresources.PodResources;
 import io.davit.skeleton.internal.PodResourcesConnection;
@@ -20,6 +22,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Calls {@link DevicePlugin#released}. The checkpoint is the only record of who holds what, so
@@ -28,6 +32,8 @@ import org.jspecify.annotations.Nullable;
  * kubelet allocates one of its devices again.
  */
 final class ReleaseTracker {
+  private static final Logger log = LoggerFactory.getLogger(ReleaseTracker.class);
+
   /** Above what the connection may take by itself, so that its error is the one reported. */
   static final Duration LISTING_TIMEOUT = Duration.ofSeconds(30);
 
@@ -46,6 +52,10 @@ final class ReleaseTracker {
   private final Guard listing;
   private final Guard releasing;
   private final Poller<Optional<Survey>> poller;
+  private final Outage outage;
+
+  /** Why the latest listing got no answer. */
+  private volatile @Nullable String silence;
 
   // Confined to the loop.
   private final Set<Long> underWay = new HashSet<>();
@@ -53,6 +63,7 @@ final class ReleaseTracker {
   private boolean open;
   private String kubelet = "";
   private long kubeletSince;
+  private long answeredAt;
   private @Nullable Long contactSince;
 
   ReleaseTracker(
@@ -69,12 +80,14 @@ final class ReleaseTracker {
     this.connection = connection;
     this.listing = listing;
     this.releasing = releasing;
+    outage = new Outage(log, "the pod listing of " + resourceName);
     poller = new Poller<>(env, listing, interval, this::survey, this::accept);
   }
 
   /** Fails if the checkpoint cannot be read, since then no allocation could be answered. */
   CompletableFuture<?> open() {
     open = true;
+    answeredAt = env.nanoTime();
     poller.start();
     return env.blocking(this::read);
   }
@@ -116,17 +129,25 @@ final class ReleaseTracker {
   }
 
   ComponentHealth health() {
-    return new ComponentHealth(
-        true,
-        true,
-        Stream.of(listing, releasing).flatMap(guard -> guard.lastFailure().stream()).toList());
+    List<String> problems =
+        Stream.of(Optional.ofNullable(silence), listing.lastFailure(), releasing.lastFailure())
+            .flatMap(Optional::stream)
+            .toList();
+    return new ComponentHealth(true, true, problems);
   }
 
-  /** Empty if a restart or a release came in between, so that the answer may be out of date. */
+  /** Empty if there is no answer, or if a restart or a release may have overtaken it. */
   private Optional<Survey> survey() throws IOException {
     List<Holding> before = read();
     Optional<Sockets.Identity> asked = connection.kubelet();
-    List<PodResources> pods = connection.list();
+    List<PodResources> pods;
+    try {
+      pods = connection.list();
+      silence = null;
+    } catch (IOException e) {
+      silence = Errors.describe(e);
+      return Optional.empty();
+    }
     if (asked.isEmpty() || !asked.equals(connection.kubelet())) {
       return Optional.empty();
     }
@@ -144,12 +165,22 @@ final class ReleaseTracker {
     if (error != null) {
       return;
     }
+    long now = env.nanoTime();
+    String unanswered = silence;
+    if (unanswered != null) {
+      // Every kubelet restart fails a listing or two, which is not worth a warning.
+      if (now - answeredAt >= SETTLE.toNanos()) {
+        outage.fail(unanswered);
+      }
+      return;
+    }
+    answeredAt = now;
+    outage.end();
     if (result.isEmpty()) {
       lookSoon();
       return;
     }
     PodListing answer = result.get().listing();
-    long now = env.nanoTime();
     if (!answer.kubelet().equals(kubelet)) {
       kubelet = answer.kubelet();
       kubeletSince = now;

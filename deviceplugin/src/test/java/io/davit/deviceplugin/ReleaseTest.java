@@ -145,6 +145,19 @@ class ReleaseTest {
   }
 
   @Test
+  void aMissingMountShowsInHealthWhileDevicesAreStillOffered() {
+    manager.close();
+    manager =
+        sandbox.start(
+            managerFor(kubelet)
+                .podResourcesSocket(sandbox.dir().resolve("none.sock"))
+                .add(new Releasing())
+                .build());
+    TestPlugin.awaitProblem(manager, "mount its pod-resources directory");
+    TestPlugin.eventually().until(() -> manager.health().ready());
+  }
+
+  @Test
   void anAllocationThatIsNotListedIsNoRelease() {
     kubelet.admitInitContainer("a", RESOURCE, 1);
     awaitListings();

@@ -216,8 +216,14 @@ class DevicePluginIT {
         .contains(new DeviceHolder("default", first, "main"));
     assertThat(kubelet.get("default", "absent")).isEmpty();
 
+    // Without the API server, the new kubelet lists no pods although both still run.
+    node.nodectl("stop", "apiserver");
     node.nodectl("restart", "kubelet");
+    awaitHealthy(Releasing.RESOURCE, 2);
+    assertThat(kubelet.list()).isEmpty();
+    node.nodectl("start", "apiserver");
     await().ignoreExceptions().until(() -> kubelet.holderOf(Releasing.RESOURCE, id).isPresent());
+    assertThat(plugin.stdout()).doesNotContain("released");
     node.deletePod(first);
     plugin.awaitOutput("released default/" + first + "/main [" + id + "]");
     plugin.kill();
