@@ -1,9 +1,11 @@
 package io.davit.dra;
 
-import io.davit.core.AgentContext;
 import io.davit.core.CheckpointStore;
+import io.davit.core.internal.Env;
 import io.davit.core.internal.Errors;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -21,15 +23,16 @@ import tools.jackson.core.JacksonException;
 final class ClaimLedger {
   private static final Logger log = LoggerFactory.getLogger(ClaimLedger.class);
 
-  private final AgentContext context;
+  private final Env env;
   private final String records;
   private final String releases;
   private final String locks;
-  // Saves reading every record at each prepare. Only a hint, as other instances write too.
+  // Saves reading every record at each prepare. What other instances write comes by refresh().
   private final Map<String, HeldClaim> known = new ConcurrentHashMap<>();
+  private volatile FileTime refreshedFor = FileTime.fromMillis(0);
 
-  ClaimLedger(AgentContext context, String driver) {
-    this.context = context;
+  ClaimLedger(Env env, String driver) {
+    this.env = env;
     records = "dra/" + driver + "/claim/";
     releases = "dra/" + driver + "/release/";
     locks = "dra/" + driver + "/lock/";
@@ -39,13 +42,12 @@ final class ClaimLedger {
    * Keeps other threads and instances from working on the claim. They may still read its record.
    */
   <T> T locked(String uid, CheckpointStore.Action<T, Exception> action) throws Exception {
-    return context.checkpoints().locked(locks + uid, action);
+    return env.checkpoints().locked(locks + uid, action);
   }
 
   Optional<ClaimRecord> read(String uid) throws IOException {
     Optional<ClaimRecord> record =
-        context
-            .checkpoints()
+        env.checkpoints()
             .read(records + uid, ClaimRecord.VERSION)
             .map(saved -> ClaimRecord.decode(saved.payload(), saved.sameBoot()));
     record.ifPresentOrElse(found -> known.put(uid, found.held()), () -> known.remove(uid));
@@ -53,13 +55,13 @@ final class ClaimLedger {
   }
 
   void write(ClaimRecord record) throws IOException {
-    context.checkpoints().write(records + record.uid(), ClaimRecord.VERSION, record.encode());
+    env.checkpoints().write(records + record.uid(), ClaimRecord.VERSION, record.encode());
     known.put(record.uid(), record.held());
   }
 
   /** Forgets the claim, and any request to release it. */
   void delete(String uid) throws IOException {
-    context.checkpoints().delete(records + uid);
+    env.checkpoints().delete(records + uid);
     known.remove(uid);
     withdrawRelease(uid);
   }
@@ -67,7 +69,7 @@ final class ClaimLedger {
   /** Every record that can be read. One that cannot fails only the calls for its own claim. */
   List<ClaimRecord> readAll() throws IOException {
     List<ClaimRecord> all = new ArrayList<>();
-    for (String name : context.checkpoints().names(records)) {
+    for (String name : env.checkpoints().names(records)) {
       try {
         read(name.substring(records.length())).ifPresent(all::add);
       } catch (IOException | JacksonException e) {
@@ -75,6 +77,20 @@ final class ClaimLedger {
       }
     }
     return all;
+  }
+
+  /** Learns what other instances have recorded, if anything in the directory has changed. */
+  void refresh() {
+    try {
+      FileTime modified = Files.getLastModifiedTime(env.stateDir());
+      if (!modified.equals(refreshedFor)) {
+        readAll();
+        refreshedFor = modified;
+      }
+    } catch (IOException e) {
+      log.debug(
+          "cannot read the claims in {}; the next call for one will say so", env.stateDir(), e);
+    }
   }
 
   /** The claims that were last seen holding any of these devices for use. */
@@ -86,14 +102,14 @@ final class ClaimLedger {
 
   /** Needs no lock: this is how a prepare that holds it learns that it has come too late. */
   void requestRelease(String uid) throws IOException {
-    context.checkpoints().write(releases + uid, ClaimRecord.VERSION, new byte[0]);
+    env.checkpoints().write(releases + uid, ClaimRecord.VERSION, new byte[0]);
   }
 
   boolean isReleaseRequested(String uid) throws IOException {
-    return context.checkpoints().read(releases + uid, ClaimRecord.VERSION).isPresent();
+    return env.checkpoints().read(releases + uid, ClaimRecord.VERSION).isPresent();
   }
 
   void withdrawRelease(String uid) throws IOException {
-    context.checkpoints().delete(releases + uid);
+    env.checkpoints().delete(releases + uid);
   }
 }

@@ -2,8 +2,13 @@ package io.davit.dra;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.davit.core.internal.Env;
+import io.davit.core.internal.Settings;
 import io.davit.testkit.FakeApiServer;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -74,6 +79,30 @@ class OrphanTest extends Rig {
     driver.onUnprepare = claim -> {};
 
     inTime(() -> assertThat(manager.heldClaims(DRIVER)).isEmpty());
+  }
+
+  @Test
+  void anInstanceLearnsWhichDevicesAnotherHasHandedOut() throws IOException {
+    Env env = sandbox.closeAfter(Env.standalone("ledgers", stateIn(dir.resolve("state"))));
+    ClaimLedger ledger = new ClaimLedger(env, DRIVER);
+    start(driver);
+    ledger.refresh();
+    prepare(claim("a", "d0"));
+    // Two changes within the file system's time resolution would look like none.
+    Files.setLastModifiedTime(dir.resolve("state"), FileTime.fromMillis(1));
+    assertThat(ledger.knownHoldersOf(List.of("d0"))).isEmpty();
+
+    ledger.refresh();
+
+    assertThat(ledger.knownHoldersOf(List.of("d0")))
+        .extracting(HeldClaim::name)
+        .containsExactly("a");
+  }
+
+  private static Settings stateIn(Path dir) {
+    Settings settings = new Settings();
+    settings.stateDir = dir;
+    return settings;
   }
 
   @Test
