@@ -1,7 +1,6 @@
 package io.davit.e2e;
 
 import static io.davit.proto.reporter.FieldType.Metadata;
-import static io.davit.proto.reporter.FieldType.Spec;
 import static io.davit.skeleton.NodeResource.QosLevel.RECLAIMED_CORES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -136,7 +135,7 @@ class ReporterIT {
                     "bad",
                     List.of(
                         Reports.field(Reports.NODE_RESOURCE, Metadata, "Labels", "{\"a\":\"b c\"}"),
-                        Reports.field(Reports.NODE_RESOURCE, Spec, "Taints", "[{\"key\":\"k\"}]"),
+                        Reports.nodeResourceFinalizers(List.of("not a name")),
                         Reports.topologyPolicy(TopologyPolicy.NONE))));
     for (int run = 0; run < 2; run++) {
       Instant began = Instant.now();
@@ -147,7 +146,7 @@ class ReporterIT {
                 () ->
                     assertThat(manager.plugins().toString())
                         .contains("Metadata.Labels is set aside: the API server refuses it")
-                        .contains("Spec.Taints is set aside: the API server refuses it"));
+                        .contains("Metadata.Finalizers is set aside: the API server refuses it"));
         awaitLabels("{'good':'1'}");
         assertThat(cnr().at("/status/topologyPolicy").asString()).isEqualTo("None");
       }
