@@ -99,7 +99,12 @@ final class Kills implements AutoCloseable {
 
   ComponentHealth health() {
     List<String> problems =
-        failures.values().stream().map(Failure::problem).sorted().limit(FAILURES_SHOWN).toList();
+        failures.values().stream()
+            .map(Failure::problem)
+            .filter(problem -> !problem.isEmpty())
+            .sorted()
+            .limit(FAILURES_SHOWN)
+            .toList();
     return new ComponentHealth(true, true, problems).and(guard.health());
   }
 
@@ -204,6 +209,11 @@ final class Kills implements AutoCloseable {
     }
 
     private void awaitContainers(Map<String, CompletableFuture<?>> stopping) {
+      if (stopping.isEmpty()) {
+        // Nothing is wrong, but the pod must not take a place in every round's burst.
+        giveUp("");
+        return;
+      }
       env.then(
           Futures.all(stopping.values()),
           (unused, error) -> {
@@ -229,10 +239,14 @@ final class Kills implements AutoCloseable {
     }
 
     private void fail(String event, @Nullable String why) {
-      end();
       String problem = "cannot evict " + pod + " for " + nomination.plugin() + ": " + why;
-      failures.put(pod.uid(), new Failure(pod, env.nanoTime(), ++failureCount, problem));
+      giveUp(problem);
       journal.failed(nomination, event, problem);
+    }
+
+    private void giveUp(String problem) {
+      end();
+      failures.put(pod.uid(), new Failure(pod, env.nanoTime(), ++failureCount, problem));
     }
 
     void end() {

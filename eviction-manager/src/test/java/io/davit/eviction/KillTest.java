@@ -119,7 +119,6 @@ class KillTest extends Rig {
     roundsUntil(() -> server.get("pods", "default", "b-free").isEmpty());
 
     assertThat(victims.get(0).pod()).isEqualTo(guarded);
-    assertThat(victims.get(victims.size() - 1).pod()).isEqualTo(free);
     assertThat(seconds.get(1) - seconds.get(0)).isGreaterThanOrEqualTo(5);
     await().until(() -> events(guarded).equals(List.of("EvictFailed")));
     assertThat(gauge("kill_pod", "state", "failed", "pod_name", "a-guarded")).isOne();
@@ -271,6 +270,19 @@ class KillTest extends Rig {
     assertThat(gauge("kill_container", "state", "succeeded", "container_name", "app")).isOne();
     assertThat(evictions()).isEmpty();
     await().until(() -> served.connections() == 0);
+  }
+
+  @Test
+  void aPodWithNoContainerToStopGivesWayToOthers() {
+    killer = victim -> victim.stopContainers(sandbox.dir().resolve("runtime.sock"));
+    builder.burst(1);
+    start(plugin.names(forced(put("a-pending")), forced(put("b-next"))));
+    assertThat(round()).containsExactly("a-pending");
+
+    roundsUntil(() -> victims.size() > 1);
+
+    assertThat(victims.get(1).pod().name()).isEqualTo("b-next");
+    assertThat(server.list("events")).isEmpty();
   }
 
   @Test

@@ -298,6 +298,22 @@ class RoundTest extends Rig {
   }
 
   @Test
+  void aRoundLeftOutRestartsAThresholdsGracePeriod() {
+    start(first.meets(HARD_MET, "cpu", 1, put("web")));
+    round();
+    FakeApiServer.Fault outage = server.refuse(request -> !request.isWrite(), 503);
+    server.expireWatches();
+    await().until(() -> !manager.health().ready());
+    round();
+    outage.close();
+
+    roundsUntil(() -> first.requests(GetThresholdMetRequest.class).size() == 2);
+
+    assertThat(first.topRequests()).isEmpty();
+    assertThat(round()).containsExactly("web");
+  }
+
+  @Test
   void aDryRunAsksLogsAndCountsButWritesNothing() {
     server.put(
         "nodes",

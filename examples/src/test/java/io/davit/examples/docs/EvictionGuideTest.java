@@ -1,0 +1,122 @@
+package io.davit.examples.docs;
+
+import static java.util.Comparator.comparingInt;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.davit.core.NodeAgent;
+import io.davit.core.PodView;
+import io.davit.eviction.EvictionManager;
+import io.davit.kube.KubeClients;
+import io.davit.reporter.ReporterManager;
+import io.davit.skeleton.Eviction;
+import io.davit.skeleton.EvictionCondition;
+import io.davit.skeleton.EvictionCondition.Effect;
+import io.davit.skeleton.EvictionPlugin;
+import io.davit.skeleton.Evictions;
+import io.davit.skeleton.PluginRegistrationWrapper;
+import io.davit.skeleton.Threshold;
+import io.davit.skeleton.TopPods;
+import io.davit.skeleton.TopPodsRequest;
+import io.davit.testkit.FakeApiServer;
+import io.davit.testkit.FakeKatalyst;
+import io.davit.testkit.PodBuilder;
+import io.davit.testkit.Sandbox;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.DoubleSupplier;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The code of docs/eviction-plugins.md. */
+class EvictionGuideTest {
+  static final class Quarantine implements EvictionPlugin {
+    @Override
+    public String name() {
+      return "quarantine";
+    }
+
+    @Override
+    public Evictions evictPods(List<PodView> activePods) {
+      return Evictions.of(
+          activePods.stream()
+              .filter(pod -> pod.label("example.com/quarantined").isPresent())
+              .map(pod -> Eviction.forced(pod, "it is quarantined"))
+              .toList());
+    }
+  }
+
+  record MemoryPressure(DoubleSupplier usedFraction) implements EvictionPlugin {
+    @Override
+    public String name() {
+      return "memory-pressure";
+    }
+
+    @Override
+    public Threshold thresholdMet(List<PodView> activePods) {
+      double used = usedFraction.getAsDouble();
+      if (used <= 0.9) {
+        return Threshold.notMet();
+      }
+      return Threshold.hard("memory", used, 0.9)
+          .withGracePeriod(Duration.ofSeconds(10))
+          .withCondition(EvictionCondition.node("MemoryPressure", Effect.NO_SCHEDULE));
+    }
+
+    @Override
+    public TopPods topEvictionPods(TopPodsRequest request) {
+      return TopPods.of(
+          request.activePods().stream().min(comparingInt(PodView::priority)).stream().toList());
+    }
+  }
+
+  @Test
+  void aQuarantinedPodIsNamed(@TempDir Path dir) {
+    PodView sick = PodBuilder.pod("sick").label("example.com/quarantined", "yes").build();
+    PodView well = PodBuilder.pod("well").build();
+    try (FakeKatalyst host = FakeKatalyst.start(dir);
+        var plugin = PluginRegistrationWrapper.builder(new Quarantine()).pluginDir(dir).build()) {
+      plugin.start();
+      assertThat(host.eviction("quarantine").evictPods(List.of(sick, well))).containsExactly(sick);
+    }
+  }
+
+  @Test
+  void anAgentRelievesMemoryPressure() {
+    try (Sandbox sandbox = new Sandbox()) {
+      FakeApiServer server = sandbox.closeAfter(FakeApiServer.start());
+      server.put("nodes", "{\"metadata\": {\"name\": \"node-1\"}}");
+      server.put(PodBuilder.pod("batch").nodeName("node-1").priority(-1).build());
+      server.put(PodBuilder.pod("web").nodeName("node-1").priority(10).build());
+      KubernetesClient client = sandbox.closeAfter(KubeClients.forUrl(server.url()));
+      DoubleSupplier usedFraction = () -> 0.95;
+      Path noticeDir = sandbox.dir();
+
+      EvictionManager evictions =
+          EvictionManager.builder()
+              .client(client)
+              .add(new MemoryPressure(usedFraction))
+              .noticeDir(noticeDir)
+              .build();
+      ReporterManager reports =
+          ReporterManager.builder().client(client).add(evictions.taintReporter()).build();
+      NodeAgent.Builder agent = NodeAgent.builder().add(evictions).add(reports);
+
+      agent.nodeName("node-1").scheduler(sandbox.clock());
+      sandbox.start(
+          agent.pluginDir(sandbox.dir()).stateDir(sandbox.dir().resolve("state")).build());
+      await()
+          .atMost(Duration.ofMinutes(1))
+          .pollInterval(Duration.ofMillis(10))
+          .until(
+              () -> {
+                sandbox.clock().advance(Duration.ofMillis(500));
+                return !server.requests("create", "pods").isEmpty();
+              });
+
+      assertThat(server.requests("create", "pods").get(0).name()).isEqualTo("batch");
+    }
+  }
+}
