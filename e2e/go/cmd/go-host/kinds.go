@@ -75,6 +75,12 @@ var kinds = map[string]kind{
 	}, func(*plugin) error { return nil }},
 }
 
+// What the streams last brought.
+var (
+	deviceList  atomic.Pointer[device.ListAndWatchResponse]
+	reportCache atomic.Pointer[reporter.GetReportContentResponse]
+)
+
 func beginDevices(p *plugin) error {
 	if err := p.ask("GetDevicePluginOptions", &device.DevicePluginOptions{}); err != nil {
 		return err
@@ -83,6 +89,7 @@ func beginDevices(p *plugin) error {
 		received := time.Now()
 		var list device.ListAndWatchResponse
 		wire.Check(message.Decode(&list))
+		deviceList.Store(&list)
 		decoded, unhealthy := time.Now(), 0
 		for _, offered := range list.Devices {
 			if offered.Health != device.Healthy {
@@ -92,8 +99,6 @@ func beginDevices(p *plugin) error {
 		wire.Say("list", received.UnixNano(), decoded.UnixNano(), len(list.Devices), unhealthy)
 	})
 }
-
-var reportCache atomic.Pointer[reporter.GetReportContentResponse]
 
 func beginReports(p *plugin) error {
 	return p.follow("ListAndWatchReportContent", func(message wire.Raw) {

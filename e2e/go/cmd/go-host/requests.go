@@ -30,10 +30,10 @@ const podUID = "00000000-0000-4000-8000-000000000000"
 
 func accepted(string) any { return &registration.RegistrationStatus{PluginRegistered: true} }
 
-// deviceIDs leaves out dev-0, whose health comes and goes.
+// deviceIDs leaves out the first device of the list, whose health comes and goes.
 func deviceIDs(count int) (ids []string) {
-	for i := range count {
-		ids = append(ids, "dev-"+strconv.Itoa(i+1))
+	for _, offered := range deviceList.Load().Devices[1:][:count] {
+		ids = append(ids, offered.ID)
 	}
 	return ids
 }

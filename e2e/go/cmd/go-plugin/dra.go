@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"time"
 
 	"google.golang.org/grpc"
@@ -21,7 +22,7 @@ const driverName = "bench.example.com"
 func serveDRA(server *grpc.Server, _ string) *registration.PluginInfo {
 	plugin := &dra{client: kube.Client(resources.SchemeGroupVersion, resources.AddToScheme)}
 	plugin.health.Set(&health.NodeWatchResourcesResponse{Devices: []*health.DeviceHealth{{
-		Device:          &health.DeviceIdentifier{PoolName: "bench", DeviceName: "dev-0"},
+		Device:          &health.DeviceIdentifier{PoolName: os.Getenv("NODE_NAME"), DeviceName: "dev-0"},
 		Health:          health.HealthStatus_HEALTHY,
 		LastUpdatedTime: time.Now().Unix(),
 	}}})

@@ -10,12 +10,12 @@ import (
 )
 
 func serveEviction(server *grpc.Server, name string) *registration.PluginInfo {
-	api.RegisterEvictionPluginServer(server, eviction{})
+	api.RegisterEvictionPluginServer(server, eviction{name})
 	return &registration.PluginInfo{Type: "EvictionPlugin", Name: name, SupportedVersions: api.SupportedVersions[:]}
 }
 
 // eviction chooses among the pods of low priority by their annotation example.com/evict.
-type eviction struct{}
+type eviction struct{ name string }
 
 func marked(pods []*core.Pod, mark string) (chosen []*core.Pod) {
 	for _, pod := range pods {
@@ -32,6 +32,9 @@ func (eviction) GetToken(context.Context, *api.Empty) (*api.GetTokenResponse, er
 }
 
 func (eviction) ThresholdMet(context.Context, *api.Empty) (*api.ThresholdMetResponse, error) {
+	if *calm {
+		return &api.ThresholdMetResponse{}, nil
+	}
 	return &api.ThresholdMetResponse{
 		MetType:           api.ThresholdMetType_HARD_MET,
 		ThresholdValue:    0.9,
@@ -47,14 +50,15 @@ func (eviction) GetTopEvictionPods(_ context.Context, request *api.GetTopEvictio
 	return &api.GetTopEvictionPodsResponse{TargetPods: pods[:min(uint64(len(pods)), request.TopN)]}, nil
 }
 
-func (eviction) GetEvictPods(_ context.Context, request *api.GetEvictPodsRequest) (*api.GetEvictPodsResponse, error) {
+func (e eviction) GetEvictPods(_ context.Context, request *api.GetEvictPodsRequest) (*api.GetEvictPodsResponse, error) {
 	response := &api.GetEvictPodsResponse{}
 	for _, pod := range marked(request.ActivePods, "now") {
 		response.EvictPods = append(response.EvictPods, &api.EvictPod{
-			Pod:             pod,
-			Reason:          "marked",
-			ForceEvict:      true,
-			DeletionOptions: &api.DeletionOptions{GracePeriodSeconds: 1},
+			Pod:                pod,
+			Reason:             "marked",
+			EvictionPluginName: e.name,
+			ForceEvict:         true,
+			DeletionOptions:    &api.DeletionOptions{GracePeriodSeconds: 1},
 		})
 	}
 	return response, nil

@@ -20,6 +20,7 @@ import (
 var (
 	count  = flag.Int("count", 1, "how many plugins to serve, each under its own name")
 	every  = flag.Duration("every", 0, "reporter: change the report this often")
+	calm   = flag.Bool("calm", false, "eviction: never say that the threshold is met")
 	legacy = flag.Bool("legacy", false, "qrm: call Register on the directory's kubelet.sock")
 )
 

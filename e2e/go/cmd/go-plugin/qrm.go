@@ -43,7 +43,7 @@ func registerQRM(dir, endpoint string) {
 	wire.Must(api.NewRegistrationClient(host).Register(ctx, request, grpc.WaitForReady(true)))
 }
 
-// qrm gives every container CPU 0. Like Katalyst's plugins, it repeats the request in the answer.
+// qrm gives every container CPU 0. Its answers name the pod and container that they are about.
 type qrm struct {
 	api.UnimplementedResourcePluginServer
 	mutex sync.Mutex
@@ -58,7 +58,7 @@ func (*qrm) GetTopologyHints(_ context.Context, r *api.ResourceRequest) (*api.Re
 	return &api.ResourceHintsResponse{
 		PodUid: r.PodUid, PodNamespace: r.PodNamespace, PodName: r.PodName, PodRole: r.PodRole, PodType: r.PodType,
 		ContainerName: r.ContainerName, ContainerType: r.ContainerType, ContainerIndex: r.ContainerIndex,
-		ResourceName: resource, Labels: r.Labels, Annotations: r.Annotations, NativeQosClass: r.NativeQosClass,
+		ResourceName: resource, NativeQosClass: r.NativeQosClass,
 		ResourceHints: hints,
 	}, nil
 }
@@ -66,7 +66,7 @@ func (*qrm) GetTopologyHints(_ context.Context, r *api.ResourceRequest) (*api.Re
 func (*qrm) GetPodTopologyHints(_ context.Context, r *api.PodResourceRequest) (*api.PodResourceHintsResponse, error) {
 	return &api.PodResourceHintsResponse{
 		PodUid: r.PodUid, PodNamespace: r.PodNamespace, PodName: r.PodName, PodRole: r.PodRole, PodType: r.PodType,
-		ResourceName: resource, Labels: r.Labels, Annotations: r.Annotations,
+		ResourceName:  resource,
 		ResourceHints: hints,
 	}, nil
 }
@@ -81,7 +81,7 @@ func (q *qrm) Allocate(_ context.Context, r *api.ResourceRequest) (*api.Resource
 	return &api.ResourceAllocationResponse{
 		PodUid: r.PodUid, PodNamespace: r.PodNamespace, PodName: r.PodName, PodRole: r.PodRole, PodType: r.PodType,
 		ContainerName: r.ContainerName, ContainerType: r.ContainerType, ContainerIndex: r.ContainerIndex,
-		ResourceName: resource, Labels: r.Labels, Annotations: r.Annotations, NativeQosClass: r.NativeQosClass,
+		ResourceName: resource, NativeQosClass: r.NativeQosClass,
 		AllocationResult: firstCPU,
 	}, nil
 }
@@ -89,7 +89,7 @@ func (q *qrm) Allocate(_ context.Context, r *api.ResourceRequest) (*api.Resource
 func (*qrm) AllocateForPod(_ context.Context, r *api.PodResourceRequest) (*api.PodResourceAllocationResponse, error) {
 	return &api.PodResourceAllocationResponse{
 		PodUid: r.PodUid, PodNamespace: r.PodNamespace, PodName: r.PodName, PodRole: r.PodRole, PodType: r.PodType,
-		ResourceName: resource, Labels: r.Labels, Annotations: r.Annotations,
+		ResourceName:     resource,
 		AllocationResult: firstCPU,
 	}, nil
 }

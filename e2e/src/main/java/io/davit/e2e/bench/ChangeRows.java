@@ -1,0 +1,135 @@
+package io.davit.e2e.bench;
+
+import static com.google.common.base.Preconditions.checkState;
+import static io.davit.e2e.bench.Unit.MILLISECOND;
+import static io.davit.e2e.bench.Unit.NANOSECONDS;
+
+import com.google.common.io.MoreFiles;
+import io.davit.e2e.bench.Programs.Kind;
+import io.davit.e2e.bench.Session.Sized;
+import io.davit.e2e.bench.subject.BenchReportHost;
+import io.davit.e2e.bench.subject.Lines;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.DoubleStream;
+
+/** Rows that time a change until it has reached the host. */
+final class ChangeRows {
+  private static final int NEW_SOCKETS = 40;
+
+  private ChangeRows() {}
+
+  static void deviceList(Session session) throws IOException, InterruptedException {
+    Sized received = session.sized("Device-list update, one changed", "devices", 16, 10_000);
+    Sized decoded = session.sized("The same, with the host's decoding", "devices", 16, 10_000);
+    received.target(figure -> figure.fasterThanGo(2));
+    session.inTurn(
+        (side, stage) -> {
+          Peer host = stage.goHost("register");
+          Peer plugin = stage.start(session.programs().devicePlugin(side, stage.dir(), 16));
+          host.await("list");
+          AtomicInteger changes = new AtomicInteger();
+          long warmUp = side.warmUpMillis();
+          for (int size : received.sizes()) {
+            DoubleStream.Builder withDecoding = DoubleStream.builder();
+            Session.Sample update =
+                () -> {
+                  long start = Lines.now();
+                  plugin.send("change", size);
+                  Peer.Event list = host.await("list");
+                  int unhealthy = changes.incrementAndGet() % 2;
+                  checkState(
+                      list.number(2) == size && list.number(3) == unhealthy, "wrong %s", list);
+                  withDecoding.add((double) (list.number(1) - start));
+                  return (double) (list.number(0) - start);
+                };
+            int unmeasured = session.repeat(warmUp, update).length;
+            received.at(size).add(side, session.repeat(700, update));
+            decoded.at(size).add(side, withDecoding.build().skip(unmeasured).toArray());
+            warmUp = 300;
+          }
+        });
+  }
+
+  static void report(Session session) throws IOException, InterruptedException {
+    Sized figures = session.sized("Report, from change to listener", "KiB", 1, 256);
+    figures.target(figure -> figure.fasterThanGo(2));
+    session.inTurn(
+        (side, stage) -> {
+          Peer host = reportHost(session, side, stage);
+          Peer plugin = stage.start(session.programs().plugin(side, Kind.REPORTER, stage.dir()));
+          host.await("report");
+          long warmUp = side.warmUpMillis();
+          for (int kib : figures.sizes()) {
+            Session.Sample change =
+                () -> {
+                  long start = Lines.now();
+                  plugin.send("change", kib);
+                  Peer.Event report = host.await("report");
+                  checkState(report.number(0) > start, "a report came twice");
+                  checkState(
+                      Math.abs(report.number(1) / 1024.0 / kib - 1) < 0.1, "wrong %s", report);
+                  return (double) (report.number(0) - start);
+                };
+            session.repeat(warmUp, change);
+            figures.at(kib).add(side, session.repeat(700, change));
+            warmUp = 300;
+          }
+        });
+  }
+
+  /** Links the sockets of running Go plugins into a new host's directory, one after another. */
+  static void discovery(Session session) throws IOException, InterruptedException {
+    Figure figure = session.figure("New socket to first report", "", NANOSECONDS);
+    figure.atMost(100 * MILLISECOND);
+    session.inTurn(
+        (side, stage) -> {
+          Peer host = reportHost(session, side, stage);
+          Path aside = Files.createDirectory(stage.dir().resolveSibling("aside"));
+          Peer plugins =
+              stage.start(
+                  session.programs().go("go-plugin", "-count", NEW_SOCKETS, "reporter", aside));
+          plugins.await("serving");
+          DoubleStream.Builder samples = DoubleStream.builder();
+          for (Path socket : MoreFiles.listFiles(aside)) {
+            Thread.sleep(20);
+            long start = Lines.now();
+            Files.createLink(stage.dir().resolve(socket.getFileName()), socket);
+            samples.add((double) (host.await("report").number(0) - start));
+          }
+          figure.add(side, samples.build().toArray());
+        });
+  }
+
+  static void kubeletRestart(Session session) throws IOException, InterruptedException {
+    Figure figure = session.figure("New kubelet.sock to first list", "16 devices", NANOSECONDS);
+    figure.atMost(50 * MILLISECOND);
+    session.inTurn(
+        (side, stage) -> {
+          Peer host = stage.goHost("register");
+          stage.start(session.programs().devicePlugin(side, stage.dir(), 16));
+          host.await("list");
+          Session.Sample restart =
+              () -> {
+                Thread.sleep(50);
+                host.drain("list");
+                host.send("restart");
+                long appeared = host.await("restarted").number(0);
+                return (double) (host.await("list").number(1) - appeared);
+              };
+          figure.add(side, session.repeat(1500, restart));
+        });
+  }
+
+  private static Peer reportHost(Session session, Side side, Stage stage)
+      throws IOException, InterruptedException {
+    if (side == Side.GO) {
+      return stage.goHost("watch");
+    }
+    Peer host = stage.start(session.programs().java(BenchReportHost.class, stage.dir()));
+    host.await("ready");
+    return host;
+  }
+}

@@ -1,0 +1,221 @@
+package io.davit.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.davit.eviction.EvictionManager;
+import io.davit.proto.deviceplugin.DevicePluginGrpc;
+import io.davit.proto.deviceplugin.DeviceSpec;
+import io.davit.proto.dra.Claim;
+import io.davit.proto.dra.DRAPluginGrpc;
+import io.davit.proto.dra.Device;
+import io.davit.proto.drahealth.DRAResourceHealthGrpc;
+import io.davit.proto.drahealth.HealthStatus;
+import io.davit.proto.eviction.EvictionPluginGrpc;
+import io.davit.proto.qrm.PodResourceRequest;
+import io.davit.proto.qrm.PreStartContainerRequest;
+import io.davit.proto.qrm.ResourcePluginGrpc;
+import io.davit.proto.registration.RegistrationGrpc;
+import io.davit.proto.reporter.ReporterPluginGrpc;
+import io.davit.reporter.ReporterManager;
+import io.davit.resource.ResourceEndpoint;
+import io.davit.resource.ResourceManager;
+import io.davit.testkit.Admission;
+import io.davit.testkit.FakeKubelet;
+import io.grpc.ServiceDescriptor;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Each Java host calls every RPC of a Go plugin, and acts on the answers. */
+class GoPluginsIT {
+  @RegisterExtension static final RealNode node = new RealNode();
+
+  private static final ServiceDescriptor REGISTRATION = RegistrationGrpc.getServiceDescriptor();
+  private static final Duration OFTEN = Duration.ofMillis(500);
+
+  @TempDir Path dir;
+  @TempDir Path state;
+
+  @Test
+  void reportsOfAGoPluginReachTheNodeResource() {
+    node.installKatalystCrds();
+    Program plugin = goPlugin("reporter", dir);
+    try (ReporterManager manager =
+        ReporterManager.builder()
+            .pluginDir(dir)
+            .stateDir(state)
+            .pollInterval(OFTEN)
+            .publish(true)
+            .build()) {
+      manager.start();
+      plugin.awaitOutput("notified true").send("change 2");
+
+      await()
+          .untilAsserted(
+              () ->
+                  assertThat(node.get("kcnr", RealNode.NAME).at("/spec/nodeResourceProperties"))
+                      .hasSize(16));
+      awaitEveryCall(plugin, REGISTRATION, ReporterPluginGrpc.getServiceDescriptor());
+      // The one authority that every server accepts.
+      assertThat(plugin.stdout().lines().filter(line -> line.startsWith("served")))
+          .allMatch(line -> line.endsWith(" [localhost]"));
+    }
+  }
+
+  @Test
+  void podsChosenByAGoPluginAreEvicted() {
+    node.runPod(TestPod.named("marked").annotation("example.com/evict", "now"));
+    node.runPod(TestPod.named("largest").annotation("example.com/evict", "memory"));
+    node.runPod(TestPod.named("neighbour"));
+    Program plugin = goPlugin("eviction", dir);
+    try (EvictionManager manager =
+        EvictionManager.builder().pluginDir(dir).stateDir(state).roundInterval(OFTEN).build()) {
+      manager.start();
+
+      await()
+          .untilAsserted(
+              () ->
+                  assertThat(node.kubectl("get", "pods", "-o", "name"))
+                      .isEqualTo("pod/neighbour\n"));
+      await()
+          .untilAsserted(
+              () ->
+                  assertThat(node.get("node", RealNode.NAME).at("/spec/taints").toString())
+                      .contains("node.katalyst.kubewharf.io/BenchPressure"));
+      awaitEveryCall(plugin, REGISTRATION, EvictionPluginGrpc.getServiceDescriptor());
+    }
+  }
+
+  @Test
+  void allocationsOfAGoPluginReachTheContainer() {
+    Program plugin = goPlugin("qrm", dir);
+    try (ResourceManager manager = resourceManager()) {
+      manager.start();
+      String uid =
+          node.runPod(TestPod.named("pinned").limit("cpu", "100m")).at("/metadata/uid").asString();
+
+      await()
+          .untilAsserted(
+              () ->
+                  assertThat(node.exec("pinned", "grep Cpus_allowed_list /proc/1/status"))
+                      .endsWith("\t0\n"));
+      ResourceEndpoint cpu = manager.endpoint("cpu").orElseThrow();
+      PodResourceRequest pod = PodResourceRequest.newBuilder().setPodUid(uid).build();
+      assertThat(cpu.podTopologyHints(pod).join().getResourceHintsOrThrow("cpu").getHintsList())
+          .hasSize(3);
+      assertThat(cpu.allocateForPod(pod).join().getAllocationResult().getResourceAllocationMap())
+          .containsKey("cpu");
+      assertThat(cpu.topologyAwareResources(uid, "main").join().getPodUid()).isEqualTo(uid);
+      assertThat(cpu.allocatableResources().join().getAllocatableResourcesMap()).containsKey("cpu");
+      cpu.preStartContainer(PreStartContainerRequest.newBuilder().setPodUid(uid).build()).join();
+      node.deletePod("pinned");
+      awaitEveryCall(plugin, REGISTRATION, ResourcePluginGrpc.getServiceDescriptor());
+    }
+  }
+
+  @Test
+  void aGoPluginRegistersByTheLegacyCall(@TempDir Path unwatched) {
+    try (ResourceManager manager =
+        ResourceManager.builder()
+            .pluginDir(dir)
+            .stateDir(state)
+            .legacySocket(unwatched.resolve("kubelet.sock"))
+            .build()) {
+      manager.start();
+      node.start(Launch.go("go-plugin", "-legacy", "qrm", unwatched.toString()))
+          .awaitOutput("serving");
+
+      ResourceEndpoint cpu =
+          await().until(() -> manager.endpoint("cpu"), Optional::isPresent).orElseThrow();
+      assertThat(cpu.options().getNeedReconcile()).isTrue();
+      assertThat(cpu.allocatableResources().join().getAllocatableResourcesMap()).containsKey("cpu");
+    }
+  }
+
+  @Test
+  void theFakeKubeletAdmitsAPodThroughAGoDevicePlugin() {
+    try (FakeKubelet kubelet = new FakeKubelet(dir).start()) {
+      Program plugin =
+          node.start(
+              Launch.go("go-device-plugin", "-trace", kubelet.devicePluginDir().toString(), "4"));
+      kubelet.awaitAllocatable("example.com/bench", 4);
+      plugin.send("change 4");
+      kubelet.awaitAllocatable("example.com/bench", 3);
+
+      Admission admission = kubelet.admit("pod", "example.com/bench", 1);
+      kubelet.startContainer("pod");
+
+      assertThat(admission.response().getDevicesList())
+          .extracting(DeviceSpec::getHostPath)
+          .containsExactly("/dev/bench/dev-3");
+      awaitEveryCall(plugin, DevicePluginGrpc.getServiceDescriptor());
+    }
+  }
+
+  @Test
+  void theFakeKubeletPreparesAClaimThroughAGoDriver() {
+    String driver = "bench.example.com";
+    node.apply(
+        """
+        apiVersion: resource.k8s.io/v1
+        kind: ResourceClaim
+        metadata: {name: one}
+        spec: {devices: {requests: [{name: one, exactly: {deviceClassName: bench}}]}}
+        """);
+    node.kubectl(
+        "patch",
+        "resourceclaim",
+        "one",
+        "--subresource=status",
+        "--type=merge",
+        "-p",
+        """
+        {"status": {"allocation": {"devices": {"results": [
+          {"request": "one", "driver": "bench.example.com", "pool": "node-1", "device": "dev-0"}]}}}}
+        """);
+    String uid = node.get("resourceclaim", "one").at("/metadata/uid").asString();
+    Claim claim = Claim.newBuilder().setNamespace("default").setName("one").setUid(uid).build();
+    try (FakeKubelet kubelet = new FakeKubelet(dir).start()) {
+      Program plugin = goPlugin("dra", kubelet.pluginRegistryDir());
+      kubelet.awaitDraDriver(driver, 1);
+
+      assertThat(kubelet.prepare("pod", driver, claim).get(uid))
+          .extracting(Device::getDeviceName)
+          .containsExactly("dev-0");
+      await().until(() -> kubelet.draHealth(driver).get("node-1/dev-0") == HealthStatus.HEALTHY);
+      kubelet.deletePod("pod");
+      awaitEveryCall(
+          plugin,
+          REGISTRATION,
+          DRAPluginGrpc.getServiceDescriptor(),
+          DRAResourceHealthGrpc.getServiceDescriptor());
+    }
+  }
+
+  private ResourceManager resourceManager() {
+    return ResourceManager.builder()
+        .pluginDir(dir)
+        .stateDir(state)
+        .reconcileInterval(OFTEN)
+        .build();
+  }
+
+  private static Program goPlugin(String kind, Path dir) {
+    return node.start(Launch.go("go-plugin", "-trace", kind, dir.toString()));
+  }
+
+  private static void awaitEveryCall(Program plugin, ServiceDescriptor... services) {
+    List<String> calls =
+        Stream.of(services)
+            .flatMap(service -> service.getMethods().stream())
+            .map(method -> "served " + method.getBareMethodName() + " [")
+            .toList();
+    await().untilAsserted(() -> assertThat(plugin.stdout()).contains(calls));
+  }
+}
