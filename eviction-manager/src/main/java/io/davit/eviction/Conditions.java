@@ -25,11 +25,10 @@ final class Conditions {
   }
 
   void sight(String plugin, MetCondition condition, boolean dryRun) {
-    // A dry run's sighting is kept only so that it is logged once, and must not displace a real
-    // one.
-    String key = (dryRun ? "dry run: " : "") + condition.taintKey();
+    // No sighting displaces that of another plugin. A dry run's is kept only to be logged once.
+    String key = (dryRun ? "dry run: " : "") + condition.taintKey() + " of " + plugin;
     if (sightings.put(key, new Sighting(condition, dryRun, env.nanoTime())) == null) {
-      log.info("{} holds, says {}, with the effects {}", key, plugin, condition.effects());
+      log.info("{} holds, with the effects {}", key, condition.effects());
     }
     if (dryRun) {
       env.metrics().count("dryrun_condition_cnt", "name", plugin);

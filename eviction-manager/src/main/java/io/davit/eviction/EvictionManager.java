@@ -8,7 +8,6 @@ import io.davit.core.PluginStatus;
 import io.davit.core.internal.Checks;
 import io.davit.core.internal.EndpointRegistry;
 import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
 import io.davit.core.internal.Names;
 import io.davit.core.internal.PluginType;
 import io.davit.kube.internal.KubeApi;
@@ -127,12 +126,14 @@ public final class EvictionManager extends Component {
 
   @Override
   protected ComponentHealth onHealth() {
-    ComponentHealth health = Objects.requireNonNull(running).rounds().health();
-    for (PluginRunner runner : runners) {
-      // The other plugins go on, so one that is stuck or will not start is no reason to restart.
-      health = health.and(new ComponentHealth(true, true, runner.health().problems()));
-    }
-    return health;
+    return Objects.requireNonNull(running)
+        .rounds()
+        .health()
+        .and(
+            new ComponentHealth(
+                true,
+                true,
+                runners.stream().flatMap(runner -> runner.health().problems().stream()).toList()));
   }
 
   @Override
@@ -144,10 +145,11 @@ public final class EvictionManager extends Component {
           registry.get(status.name()).flatMap(EvictionEndpoint::problem).stream().toList();
       statuses.add(status.problems().isEmpty() ? status.withProblems(problems) : status);
     }
-    runners.stream()
-        .flatMap(runner -> runner.plugins().stream())
-        .filter(status -> !status.registered())
-        .forEach(statuses::add);
+    statuses.addAll(
+        runners.stream()
+            .flatMap(runner -> runner.plugins().stream())
+            .filter(status -> !status.registered())
+            .toList());
     return statuses;
   }
 
@@ -175,7 +177,7 @@ public final class EvictionManager extends Component {
     public Builder add(EvictionPlugin plugin) {
       String name = Names.checkPluginName("name", plugin.name());
       if (plugins.putIfAbsent(name, plugin) != null) {
-        throw new IllegalArgumentException("two eviction plugins are named " + Errors.quote(name));
+        throw new IllegalArgumentException("plugin " + name + " was added twice");
       }
       return this;
     }

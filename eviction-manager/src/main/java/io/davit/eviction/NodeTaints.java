@@ -7,6 +7,7 @@ import io.davit.kube.internal.ApiException;
 import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.Resource;
 import io.davit.kube.internal.Watch;
+import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -32,9 +33,12 @@ final class NodeTaints implements AutoCloseable {
   private final String nodeName;
   private final Watch<Node> watch;
   private final Outage outage = new Outage(log, "tainting the node");
+  private final long inheritedUntil;
   private boolean writing;
 
-  NodeTaints(Env env, KubeApi api, String nodeName) {
+  NodeTaints(Env env, KubeApi api, String nodeName, Duration conditionPeriod) {
+    // An earlier process may have seen their conditions a moment ago.
+    this.inheritedUntil = env.nanoTime() + conditionPeriod.toNanos();
     this.env = env;
     this.api = api;
     this.nodeName = nodeName;
@@ -67,7 +71,9 @@ final class NodeTaints implements AutoCloseable {
     ArrayNode taints = patch.putObject("spec").putArray("taints");
     for (JsonNode json : node.taints()) {
       Taint taint = new Taint(text(json, "key"), text(json, "effect"), text(json, "value"));
-      if (!taint.key().startsWith(MetCondition.KEY_PREFIX) || missing.remove(taint)) {
+      if (!taint.key().startsWith(MetCondition.KEY_PREFIX)
+          || missing.remove(taint)
+          || isInherited(taint, conditions)) {
         taints.add(json);
       }
     }
@@ -82,6 +88,11 @@ final class NodeTaints implements AutoCloseable {
       }
     }
     write(patch);
+  }
+
+  private boolean isInherited(Taint taint, List<MetCondition> conditions) {
+    return env.nanoTime() - inheritedUntil <= 0
+        && conditions.stream().noneMatch(condition -> condition.taintKey().equals(taint.key()));
   }
 
   private static String text(JsonNode taint, String field) {

@@ -65,7 +65,8 @@ final class Rounds implements AutoCloseable {
     kills = new Kills(env, api, candidates, settings.killer(), isDryRun, journal);
     conditions = new Conditions(env, settings.conditionPeriod());
     notices = new SoftNotices(env, settings.noticeDir());
-    nodeTaints = settings.dryRun() ? null : new NodeTaints(env, api, nodeName);
+    nodeTaints =
+        settings.dryRun() ? null : new NodeTaints(env, api, nodeName, settings.conditionPeriod());
     podListener = kills::review;
     pods.addListener(podListener);
     ticker = env.every(settings.roundInterval(), this::begin);

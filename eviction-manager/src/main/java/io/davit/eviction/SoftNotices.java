@@ -58,7 +58,9 @@ final class SoftNotices {
       return;
     }
     List<PodView> pods =
-        pending.values().stream().filter(pod -> present.containsValue(pod.uid())).toList();
+        pending.values().stream()
+            .filter(pod -> pod.uid().equals(present.get(dirName(pod))))
+            .toList();
     pending.clear();
     busy = true;
     env.then(

@@ -6,7 +6,6 @@ import io.davit.skeleton.NodeResource.Taint;
 import io.davit.skeleton.PluginContext;
 import io.davit.skeleton.ReporterPlugin;
 import io.davit.skeleton.Reports;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -32,12 +31,14 @@ final class TaintReporter implements ReporterPlugin {
   }
 
   void update(List<MetCondition> conditions) {
-    List<Taint> wanted = new ArrayList<>();
-    for (MetCondition condition : conditions) {
-      for (String effect : condition.effects()) {
-        wanted.add(Taint.of(condition.taintKey(), effect, QosLevel.RECLAIMED_CORES));
-      }
-    }
+    List<Taint> wanted =
+        conditions.stream()
+            .flatMap(
+                met ->
+                    met.effects().stream()
+                        .map(effect -> Taint.of(met.taintKey(), effect, QosLevel.RECLAIMED_CORES)))
+            .distinct()
+            .toList();
     if (!wanted.equals(taints)) {
       taints = wanted;
       changed.run();

@@ -33,7 +33,7 @@ class ConditionTest extends Rig {
 
   @Test
   void aConditionTaintsTheNodeAtOnceAndUntilAPeriodAfterItsLastSighting() {
-    putNode("example.com/theirs", PREFIX + "Leftover");
+    putNode("example.com/theirs");
     plugin.meets(SOFT_MET, "memory", 600);
     Condition low =
         condition(NODE_CONDITION, "Low", "NoSchedule", "NoExecute", "NoSchedule", "Nope");
@@ -58,6 +58,32 @@ class ConditionTest extends Rig {
     round();
     assertThat(taints()).isEqualTo(tainted);
     roundsUntil(() -> taints().equals(List.of("example.com/theirs:NoSchedule")));
+  }
+
+  @Test
+  void taintsFromBeforeARestartLastAPeriodSinceTheirPluginMayNotBeBackYet() {
+    putNode("example.com/theirs", PREFIX + "Leftover");
+    builder.conditionPeriod(Duration.ofSeconds(30));
+    start(plugin.says(condition(NODE_CONDITION, "Low", "NoSchedule")));
+
+    roundsUntil(() -> taints().contains(PREFIX + "Low:NoSchedule"));
+    assertThat(taints()).contains(PREFIX + "Leftover:NoSchedule");
+
+    roundsUntil(() -> !taints().contains(PREFIX + "Leftover:NoSchedule"));
+    assertThat(taints())
+        .containsExactly("example.com/theirs:NoSchedule", PREFIX + "Low:NoSchedule");
+  }
+
+  @Test
+  void aPluginDoesNotLiftTheTaintOfAnotherByNamingTheSameCondition() {
+    start(
+        plugin.says(condition(NODE_CONDITION, "Low", "NoSchedule")),
+        new WirePlugin("second").says(condition(NODE_CONDITION, "Low", "PreferNoSchedule")));
+
+    roundsUntil(() -> !taints().isEmpty());
+
+    assertThat(taints())
+        .containsExactly(PREFIX + "Low:NoSchedule", PREFIX + "Low:PreferNoSchedule");
   }
 
   @Test

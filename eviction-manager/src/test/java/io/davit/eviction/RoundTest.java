@@ -368,7 +368,7 @@ class RoundTest extends Rig {
     builder.add(new EvictAll());
     Map<String, Runnable> mistakes =
         Map.of(
-            "two eviction plugins are named \"all\"", () -> builder.add(new EvictAll()),
+            "plugin all was added twice", () -> builder.add(new EvictAll()),
             "must be one name", () -> builder.dryRunPlugins("a,b"),
             "\"mem*\"", () -> builder.dryRunPlugins("mem*"),
             "skipLabel \"app=web\"", () -> builder.skipLabel("app=web"),

@@ -27,6 +27,18 @@ public interface AllocationApplier {
       throws Exception;
 
   /**
+   * Frees a container from allocations that their plugin has lost and would not grant again, and
+   * may have given to another. It is called as {@link #apply} is, and just before it, for as long
+   * as the pod is refused.
+   */
+  default void withdraw(
+      PodView pod,
+      String containerName,
+      String containerId,
+      Map<String, ResourceAllocationInfo> allocations)
+      throws Exception {}
+
+  /**
    * Whether a container of a deleted pod is still there, as it is for a while after a forced
    * deletion. While this is true, for up to five minutes, the pod keeps its allocations. It is
    * called as {@link #apply} is, and a throw counts as true.

@@ -31,9 +31,11 @@ final class CpusetApplier implements AllocationApplier {
       List.of(List.of("kubepods"), List.of("kubelet", "kubepods"));
 
   private final Path mount;
+  private final Path v1;
 
   CpusetApplier(Path mount) {
     this.mount = mount;
+    this.v1 = mount.resolve("cpuset");
   }
 
   @Override
@@ -43,19 +45,45 @@ final class CpusetApplier implements AllocationApplier {
       String containerId,
       Map<String, ResourceAllocationInfo> allocations)
       throws IOException {
-    Map<String, CpuSet> wanted = new LinkedHashMap<>();
-    cpuset(allocations, CPUS, "cpu").ifPresent(set -> wanted.put("cpuset.cpus", set));
-    cpuset(allocations, MEMS, "memory").ifPresent(set -> wanted.put("cpuset.mems", set));
-    if (wanted.isEmpty()) {
-      return;
+    Map<String, CpuSet> wanted = byFile(allocations);
+    if (!wanted.isEmpty()) {
+      writeAll(cgroup(pod, containerId), wanted);
     }
-    Path cgroup =
-        find(pod, containerId)
-            .orElseThrow(
-                () ->
-                    new IOException(
-                        "found no cgroup of container %s under %s; is the node's /sys/fs/cgroup mounted there?"
-                            .formatted(containerId, mount)));
+  }
+
+  @Override
+  public void withdraw(
+      PodView pod,
+      String containerName,
+      String containerId,
+      Map<String, ResourceAllocationInfo> allocations)
+      throws IOException {
+    for (String file : byFile(allocations).keySet()) {
+      Path cgroup = cgroup(pod, containerId);
+      // The kernel refuses the empty set for a cgroup with processes. On v2 the parent's own is
+      // usually empty too.
+      Path parents = cgroup.resolveSibling(cgroup.startsWith(v1) ? file : file + ".effective");
+      writeAll(cgroup, Map.of(file, CpuSet.read(parents)));
+    }
+  }
+
+  private static Map<String, CpuSet> byFile(Map<String, ResourceAllocationInfo> allocations) {
+    Map<String, CpuSet> sets = new LinkedHashMap<>();
+    cpuset(allocations, CPUS, "cpu").ifPresent(set -> sets.put("cpuset.cpus", set));
+    cpuset(allocations, MEMS, "memory").ifPresent(set -> sets.put("cpuset.mems", set));
+    return sets;
+  }
+
+  private Path cgroup(PodView pod, String containerId) throws IOException {
+    return find(pod, containerId)
+        .orElseThrow(
+            () ->
+                new IOException(
+                    "found no cgroup of container %s under %s; is the node's /sys/fs/cgroup mounted there?"
+                        .formatted(containerId, mount)));
+  }
+
+  private static void writeAll(Path cgroup, Map<String, CpuSet> wanted) throws IOException {
     Map<Path, CpuSet> previous = new LinkedHashMap<>();
     for (Map.Entry<String, CpuSet> entry : wanted.entrySet()) {
       Path file = cgroup.resolve(entry.getKey());
@@ -103,7 +131,6 @@ final class CpusetApplier implements AllocationApplier {
     if (!PATH_SAFE.matcher(uid).matches() || !PATH_SAFE.matcher(id).matches()) {
       throw new IOException("the pod's UID or the container's ID cannot be part of a cgroup path");
     }
-    Path v1 = mount.resolve("cpuset");
     Path hierarchy = Files.isDirectory(v1) ? v1 : mount;
     return Stream.concat(
             ROOTS.stream().flatMap(root -> layouts(root, pod.qosClass(), uid, id)),

@@ -1,11 +1,16 @@
 package io.davit.resource;
 
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import com.google.common.collect.Table;
 import io.davit.core.Checkpoint;
 import io.davit.core.CheckpointStore;
 import io.davit.core.internal.Env;
 import io.davit.core.internal.Errors;
 import java.io.IOException;
+import java.nio.channels.AsynchronousFileChannel;
+import java.nio.channels.OverlappingFileLockException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -13,21 +18,39 @@ import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Keeps one checkpoint per pod, so that a write costs the same however full the node is. */
-final class PodCheckpoints {
+/**
+ * Keeps one checkpoint per pod, so that a write costs the same however full the node is. One
+ * manager at a time owns them, or the rollback of one could free what the other has just applied.
+ */
+final class PodCheckpoints implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(PodCheckpoints.class);
   private static final String PREFIX = "resource-manager/";
 
   private final Env env;
   private final CheckpointStore store;
+  // Unlike a FileChannel, this is not closed, with its lock, when a thread is interrupted.
+  private final AsynchronousFileChannel lockFile;
+  private boolean owned;
 
   PodCheckpoints(Env env) throws IOException {
     this.env = env;
     this.store = env.checkpoints();
+    this.lockFile =
+        AsynchronousFileChannel.open(
+            env.stateDir().resolve(".davit-resource-manager.lock"), CREATE, WRITE);
   }
 
-  /** The saved pods by UID. Blocks. */
-  Map<String, PodState> load() throws IOException {
+  /** The saved pods by UID, or nothing while another manager owns them. Blocks. */
+  synchronized Optional<Map<String, PodState>> takeOver() throws IOException {
+    try {
+      owned = owned || lockFile.tryLock() != null;
+    } catch (OverlappingFileLockException heldInThisProcess) {
+      return Optional.empty();
+    }
+    return owned ? Optional.of(load()) : Optional.empty();
+  }
+
+  private Map<String, PodState> load() throws IOException {
     Map<String, PodState> pods = new HashMap<>();
     for (String name : store.names(PREFIX)) {
       Optional<Checkpoint> saved = store.read(name, PodState.VERSION);
@@ -64,6 +87,9 @@ final class PodCheckpoints {
   }
 
   private boolean write(String name, PodState state) throws IOException {
+    if (!lockFile.isOpen()) {
+      throw new IOException("the manager has stopped");
+    }
     try {
       if (state.holders().isEmpty()) {
         return store.delete(name);
@@ -73,6 +99,16 @@ final class PodCheckpoints {
     } catch (IOException e) {
       env.metrics().count("qrm_checkpoint_write_failed");
       throw e;
+    }
+  }
+
+  /** Lets the next manager take over. */
+  @Override
+  public void close() {
+    try {
+      lockFile.close();
+    } catch (IOException e) {
+      log.warn("cannot close the lock file in {}", env.stateDir(), e);
     }
   }
 }

@@ -154,7 +154,7 @@ final class PodLedger {
     if (closed) {
       return;
     }
-    pods.values().removeIf(pod -> pod.ended && !pod.busy && pod.state.holders().isEmpty());
+    pods.values().removeIf(PodLedger::isFinished);
     Map<String, ResourceEndpoint> endpoints = registry.active();
     Set<String> known = registry.names();
     Set<String> taken = new HashSet<>();
@@ -182,12 +182,23 @@ final class PodLedger {
     }
   }
 
+  /** A pod that was refused is drained too: a late Allocate may have outlasted its rollback. */
+  private static boolean isFinished(TrackedPod pod) {
+    return pod.ended
+        && !pod.busy
+        && pod.state.holders().isEmpty()
+        && (pod.drained || pod.admissions == 0);
+  }
+
   private void tidy(TrackedPod pod, Map<String, ResourceEndpoint> endpoints, Set<String> known) {
     if (pod.ended && !pod.drained) {
       drain(pod);
       return;
     }
-    Set<String> expired = Set.copyOf(Sets.difference(pod.state.holders(), known));
+    // A live pod keeps what it has: its plugin will hardly have forgotten, and nobody else grants
+    // it.
+    Set<String> expired =
+        pod.ended ? Set.copyOf(Sets.difference(pod.state.holders(), known)) : Set.of();
     Set<String> callable =
         Sets.difference(Sets.intersection(owed(pod), endpoints.keySet()), pod.failedReleases);
     if (!expired.isEmpty()) {
@@ -196,6 +207,9 @@ final class PodLedger {
       release(pod, callable, endpoints);
     } else if (!pod.reported.isEmpty()) {
       PodState next = Reconciler.absorb(pod);
+      if (next.grants().size() < pod.state.grants().size()) {
+        pod.beforeLoss = pod.state;
+      }
       if (!next.equals(pod.state)) {
         run(pod, checkpoints.commit(pod, next));
       }
@@ -294,7 +308,7 @@ final class PodLedger {
             .filter(demand -> endpoints.containsKey(demand.plugin()) && !pod.state.covers(demand))
             .map(Demand::plugin)
             .collect(Collectors.toSet());
-    if (plugins.isEmpty() && pod.refusedAtEpoch >= 0) {
+    if (plugins.isEmpty() && pod.isRefused()) {
       pod.admission.end(); // the plugin that refused it has stopped
     }
     boolean backingOff = pod.refusedAtEpoch == epoch && env.nanoTime() - pod.retryAt < 0;
@@ -326,11 +340,13 @@ final class PodLedger {
           env.metrics().count("qrm_admission", "outcome", error == null ? "admitted" : "refused");
           if (error == null) {
             pod.refusedAtEpoch = -1;
+            pod.beforeLoss = PodState.EMPTY;
             pod.backoff.reset();
             pod.admission.end();
           } else {
             Duration delay = pod.backoff.next();
             pod.refusedAtEpoch = startEpoch;
+            pod.unapplied = true;
             pod.retryAt = env.nanoTime() + delay.toNanos();
             pod.admission.fail(
                 "cannot allocate for pod %s: %s; it runs without, and the next try is in %s"

@@ -19,13 +19,11 @@ final class Pods {
    *
    * @param resource the name in the pod's spec
    * @param plugin the resource name that its plugin registers, which differs under an alias
-   * @param transitory whether the container ends before the main ones start
    */
   record Demand(
       String container,
       ContainerType type,
       int index,
-      boolean transitory,
       String resource,
       String plugin,
       double quantity) {
@@ -89,7 +87,6 @@ final class Pods {
       ContainerType type,
       int index,
       Map<String, String> aliases) {
-    boolean transitory = type == ContainerType.INIT && !container.restartPolicy().equals("Always");
     for (Map.Entry<String, Quantity> request : new TreeMap<>(container.requests()).entrySet()) {
       String resource = request.getKey();
       demands.add(
@@ -97,7 +94,6 @@ final class Pods {
               container.name(),
               type,
               index,
-              transitory,
               resource,
               aliases.getOrDefault(resource, resource),
               request.getValue().doubleValue()));

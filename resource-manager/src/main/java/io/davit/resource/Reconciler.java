@@ -143,12 +143,16 @@ final class Reconciler {
   private static void absorb(TrackedPod pod, Demand demand, Table<String, String, Grant> grants) {
     ContainerResources report = pod.reported.get(demand.plugin());
     Grant grant = grants.get(demand.container(), demand.plugin());
-    if (report == null || grant == null || demand.transitory()) {
+    if (report == null || grant == null) {
       return;
     }
     ResourceAllocation held = report.getContainerResourcesMap().get(demand.container());
     if (held != null && held.getResourceAllocationCount() > 0) {
-      grants.put(demand.container(), demand.plugin(), new Grant(grant.requested(), held));
+      // A report need not repeat the resources that accompanied the plugin's own.
+      ResourceAllocation merged = grant.allocation().toBuilder().mergeFrom(held).build();
+      boolean fits = merged.getSerializedSize() <= ResourceEndpoint.MAX_ALLOCATION_BYTES;
+      grants.put(
+          demand.container(), demand.plugin(), new Grant(grant.requested(), fits ? merged : held));
     } else if (grant.allocation().getResourceAllocationCount() > 0
         && demand.type() != ContainerType.INIT) {
       grants.remove(demand.container(), demand.plugin());

@@ -44,7 +44,7 @@ import java.util.function.Function;
  * that names the plugin.
  */
 public final class ResourceEndpoint {
-  private static final int MAX_ALLOCATION_BYTES = 64 << 10;
+  static final int MAX_ALLOCATION_BYTES = 64 << 10;
   private static final int PRE_START_TIMEOUT_FACTOR = 3;
 
   private final Env env;

@@ -25,14 +25,21 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A running {@link ResourceManager}: it joins plugins, pods and timers. Confined to the loop. */
 final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
+  private static final Logger log = LoggerFactory.getLogger(ResourceManager.class);
   private static final Duration REAPPLY_INTERVAL = Duration.ofSeconds(30);
+  private static final Duration TAKEOVER_INTERVAL = Duration.ofMillis(500);
   private static final int MAX_POD_PROBLEMS = 20;
 
   private final Env env;
   private final Duration callTimeout;
+  private final PodCheckpoints checkpoints;
+  private final Runnable onTakeOver;
   private final NodePods nodePods;
   private final EndpointRegistry<ResourceEndpoint> registry;
   private final PodLedger ledger;
@@ -40,14 +47,21 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
   private final Map<String, Reconciler> reconcilers = new HashMap<>();
   private final Runnable podListener = this::podsChanged;
   private final List<Cancellable> timers = new ArrayList<>();
+  private ComponentHealth standing = ComponentHealth.OK;
+  private Cancellable nextTakeOver = Cancellable.NONE;
+  private boolean inCharge;
+  private boolean stopped;
 
   ResourceHost(
       Env env,
       ManagerSettings settings,
       Admission.Placement placement,
       PodCheckpoints checkpoints,
-      NodePods nodePods) {
+      NodePods nodePods,
+      Runnable onTakeOver) {
     this.env = env;
+    this.checkpoints = checkpoints;
+    this.onTakeOver = onTakeOver;
     this.callTimeout = settings.callTimeout();
     this.nodePods = nodePods;
     registry = new EndpointRegistry<>(env, PluginType.QRM, settings.gracePeriod(), this);
@@ -56,13 +70,41 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
     legacy = new LegacyRegistration(env, socket, registry);
   }
 
-  void start(Map<String, PodState> saved, Duration reconcileInterval) {
-    saved.forEach(ledger::restore);
+  /** With nothing saved it stands by: plugins may register, but are asked nothing. */
+  void start(Optional<Map<String, PodState>> saved, Duration reconcileInterval) {
     registry.discover();
     legacy.serve(true);
-    nodePods.addListener(podListener);
     timers.add(env.every(reconcileInterval, this::reconcile));
     timers.add(env.every(REAPPLY_INTERVAL, ledger::reapply));
+    takeOver(saved, null);
+  }
+
+  private void takeOver(Optional<Map<String, PodState>> saved, @Nullable Throwable error) {
+    if (stopped) {
+      return;
+    }
+    if (error != null || saved.isEmpty()) {
+      // Ready while it merely waits, or a rolling update would never stop the older manager.
+      ComponentHealth now =
+          error != null
+              ? ComponentHealth.notReady("cannot take over: " + Errors.describe(error))
+              : ComponentHealth.degraded(
+                  "standing by, behind another resource manager in " + env.stateDir());
+      if (!now.equals(standing)) {
+        log.warn(now.problems().get(0));
+      }
+      standing = now;
+      nextTakeOver =
+          env.schedule(
+              TAKEOVER_INTERVAL,
+              () -> env.then(env.blocking(checkpoints::takeOver), this::takeOver));
+      return;
+    }
+    standing = ComponentHealth.OK;
+    inCharge = true;
+    saved.get().forEach(ledger::restore);
+    nodePods.addListener(podListener);
+    onTakeOver.run();
   }
 
   EndpointRegistry<ResourceEndpoint> registry() {
@@ -80,9 +122,11 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
 
   private void reconcile() {
     legacy.serve(true);
-    podsChanged();
-    ledger.retry();
-    reconcilers.values().forEach(Reconciler::ask);
+    if (inCharge) {
+      podsChanged();
+      ledger.retry();
+      reconcilers.values().forEach(Reconciler::ask);
+    }
   }
 
   @Override
@@ -112,8 +156,10 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
     Reconciler reconciler =
         new Reconciler(env, endpoint, ledger.pods(), nodePods::isFresh, ledger::advance);
     reconcilers.put(name, reconciler);
-    reconciler.ask();
-    ledger.pluginsChanged();
+    if (inCharge) {
+      reconciler.ask();
+      ledger.pluginsChanged();
+    }
   }
 
   @Override
@@ -135,6 +181,7 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
       problems.add("and " + (ofPods.size() - MAX_POD_PROBLEMS) + " more problems of pods");
     }
     return new ComponentHealth(true, nodePods.isFresh(), problems)
+        .and(standing)
         .and(legacy.health())
         .and(ledger.containers().health());
   }
@@ -157,12 +204,19 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
         .toList();
   }
 
-  /** The future completes when the legacy socket is gone. */
-  CompletableFuture<?> close() {
+  /** Asks plugins nothing more, but keeps their connections, so that they can leave quietly. */
+  void stop() {
+    stopped = true;
+    inCharge = false;
+    nextTakeOver.cancel();
     timers.forEach(Cancellable::cancel);
     nodePods.removeListener(podListener);
     reconcilers.values().forEach(Reconciler::close);
     ledger.close();
+  }
+
+  /** Follows {@link #stop}. The future completes when the legacy socket is gone. */
+  CompletableFuture<?> close() {
     registry.close();
     return legacy.close();
   }

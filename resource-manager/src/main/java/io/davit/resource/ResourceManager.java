@@ -6,7 +6,6 @@ import io.davit.core.Component;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
 import io.davit.core.internal.Checks;
-import io.davit.core.internal.EndpointRegistry;
 import io.davit.core.internal.Env;
 import io.davit.core.internal.Futures;
 import io.davit.core.internal.Names;
@@ -49,7 +48,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>By default it finds plugins in {@code /var/lib/katalyst/plugin-socks}, uses the policy {@code
  * best-effort}, writes cpusets under {@code /sys/fs/cgroup}, gives each call 10 s, reconciles every
- * 5 s, and forgets a plugin that has been away for 5 min.
+ * 5 s, and owes a plugin that is away its RemovePod calls for a day. Of two managers with one state
+ * directory, the second stands by until the first stops.
  */
 public final class ResourceManager extends Component {
   private static final Path ONLINE_NODES = Path.of("/sys/devices/system/node/online");
@@ -60,7 +60,7 @@ public final class ResourceManager extends Component {
   private final List<PluginRunner> runners = new CopyOnWriteArrayList<>();
   private volatile @Nullable Running running;
 
-  private record Running(Env env, ResourceHost host) {}
+  private record Running(Env env, ResourceHost host, PodCheckpoints checkpoints) {}
 
   private ResourceManager(Builder builder) {
     super("resource-manager", builder);
@@ -126,21 +126,22 @@ public final class ResourceManager extends Component {
     Admission.Placement placement = placement();
     NodePods pods = NodePods.of(env, KubeApi.of(env, client), env.nodeName());
     PodCheckpoints checkpoints = new PodCheckpoints(env);
-    Map<String, PodState> saved = checkpoints.load();
+    // Plugins in this process read their own checkpoints at start, so they wait for a takeover too.
+    Runnable startPlugins = () -> runners.forEach(PluginRunner::start);
     ResourceHost host =
-        env.onLoop(() -> new ResourceHost(env, settings, placement, checkpoints, pods));
-    running = new Running(env, host);
-    env.runOnLoop(() -> host.start(saved, settings.reconcileInterval()));
+        env.onLoop(
+            () -> new ResourceHost(env, settings, placement, checkpoints, pods, startPlugins));
+    running = new Running(env, host, checkpoints);
     for (QrmPlugin plugin : inProcess) {
       // A little less than the host allows, so that the plugin's own time-out is the one reported.
       PluginTimings timings =
           PluginTimings.DEFAULT.withCallTimeout(
               settings.callTimeout().multipliedBy(4).dividedBy(5));
-      PluginRunner runner =
-          PluginRunner.inProcess(env, new QrmService(env, plugin, timings), host.registry());
-      runners.add(runner);
-      runner.start();
+      runners.add(
+          PluginRunner.inProcess(env, new QrmService(env, plugin, timings), host.registry()));
     }
+    Optional<Map<String, PodState>> saved = checkpoints.takeOver();
+    env.runOnLoop(() -> host.start(saved, settings.reconcileInterval()));
   }
 
   private Admission.Placement placement() throws IOException {
@@ -163,28 +164,36 @@ public final class ResourceManager extends Component {
   protected void onClose() {
     Running now = running;
     running = null;
+    if (now == null) {
+      return;
+    }
     try {
-      if (now != null) {
-        Futures.await(now.env().onLoop(now.host()::close), Duration.ofSeconds(20));
-      }
-    } finally {
+      now.env().runOnLoop(now.host()::stop);
       PluginRunner.closeAll(runners);
+    } finally {
+      now.checkpoints().close();
+      Futures.await(now.env().onLoop(now.host()::close), Duration.ofSeconds(20));
     }
   }
 
   @Override
   protected ComponentHealth onHealth() {
-    return runners.stream()
-        .map(PluginRunner::health)
-        .reduce(ask(ResourceHost::health), ComponentHealth::and);
+    return ask(ResourceHost::health)
+        .and(
+            new ComponentHealth(
+                true,
+                true,
+                runners.stream().flatMap(runner -> runner.health().problems().stream()).toList()));
   }
 
   @Override
   protected List<PluginStatus> onPlugins() {
     List<PluginStatus> statuses = new ArrayList<>(ask(ResourceHost::plugins));
-    for (PluginRunner runner : runners) {
-      runner.plugins().stream().filter(status -> !status.registered()).forEach(statuses::add);
-    }
+    statuses.addAll(
+        runners.stream()
+            .flatMap(runner -> runner.plugins().stream())
+            .filter(status -> !status.registered())
+            .toList());
     return statuses;
   }
 
@@ -198,7 +207,7 @@ public final class ResourceManager extends Component {
     private Path containerLogDir = Path.of("/var/log/containers");
     private Duration reconcileInterval = Duration.ofSeconds(5);
     private Duration callTimeout = Duration.ofSeconds(10);
-    private Duration gracePeriod = EndpointRegistry.DEFAULT_GRACE_PERIOD;
+    private Duration gracePeriod = Duration.ofDays(1);
     private @Nullable CpuSet numaNodes;
     private @Nullable Path legacySocket;
     private @Nullable KubernetesClient client;
@@ -210,7 +219,7 @@ public final class ResourceManager extends Component {
     public Builder add(QrmPlugin plugin) {
       String resource = Names.checkQualifiedName("resourceName", plugin.resourceName());
       if (plugins.putIfAbsent(resource, plugin) != null) {
-        throw new IllegalArgumentException("resourceName " + resource + " already has a plugin");
+        throw new IllegalArgumentException("plugin " + resource + " was added twice");
       }
       return this;
     }
@@ -306,7 +315,10 @@ public final class ResourceManager extends Component {
       return this;
     }
 
-    /** How long a stopped plugin's allocations, and the RemovePod calls it is owed, are kept. */
+    /**
+     * How long a stopped plugin is still owed RemovePod for pods that have ended. Live pods keep
+     * their allocations however long it is away.
+     */
     @CanIgnoreReturnValue
     public Builder gracePeriod(Duration period) {
       gracePeriod = Checks.notNegative("gracePeriod", period);

@@ -1,5 +1,7 @@
 package io.davit.resource;
 
+import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PodView;
 import io.davit.core.PodView.ContainerState;
@@ -27,8 +29,7 @@ final class RunningContainers {
   private static final int APPLIER_THREADS = 4;
 
   /** {@code confirmed} is false while only the container's log link tells of it. */
-  private record Target(
-      String name, String id, boolean confirmed, Map<String, ResourceAllocationInfo> allocations) {}
+  private record Target(String name, String id, boolean confirmed) {}
 
   private final Env env;
   private final AllocationApplier applier;
@@ -69,8 +70,10 @@ final class RunningContainers {
       return;
     }
     pod.inApplier = true;
+    PodState state = pod.state;
+    PodState former = former(pod);
     env.then(
-        guard.call(() -> applyAll(view, targets)),
+        guard.call(() -> applyAll(view, targets, state, former)),
         (failures, error) -> {
           pod.inApplier = false;
           if (closed) {
@@ -89,11 +92,23 @@ final class RunningContainers {
         });
   }
 
-  private List<String> applyAll(PodView view, List<Target> targets) throws InterruptedException {
+  private List<String> applyAll(PodView view, List<Target> targets, PodState state, PodState former)
+      throws InterruptedException {
     List<String> failures = new ArrayList<>();
+    var allocations = state.allocations();
+    var formerAllocations = former.allocations();
     for (Target target : targets) {
+      Map<String, ResourceAllocationInfo> held = allocations.getOrDefault(target.name(), Map.of());
+      Map<String, ResourceAllocationInfo> lost =
+          Maps.difference(formerAllocations.getOrDefault(target.name(), Map.of()), held)
+              .entriesOnlyOnLeft();
       try {
-        applier.apply(view, target.name(), target.id(), target.allocations());
+        if (!lost.isEmpty()) {
+          applier.withdraw(view, target.name(), target.id(), lost);
+        }
+        if (!held.isEmpty()) {
+          applier.apply(view, target.name(), target.id(), held);
+        }
       } catch (InterruptedException e) {
         throw e;
       } catch (Exception e) {
@@ -124,19 +139,22 @@ final class RunningContainers {
         });
   }
 
+  /** What was lost is usually granted again at once, so only a refusal makes it count. */
+  private static PodState former(TrackedPod pod) {
+    return pod.isRefused() ? pod.beforeLoss : PodState.EMPTY;
+  }
+
   private List<Target> targets(TrackedPod pod) {
     List<Target> targets = new ArrayList<>();
     PodView view = pod.view;
     if (view != null) {
-      pod.state
-          .allocations()
-          .forEach((name, allocations) -> target(view, name, allocations).ifPresent(targets::add));
+      Sets.union(pod.state.allocations().keySet(), former(pod).allocations().keySet())
+          .forEach(name -> target(view, name).ifPresent(targets::add));
     }
     return targets;
   }
 
-  private Optional<Target> target(
-      PodView view, String name, Map<String, ResourceAllocationInfo> allocations) {
+  private Optional<Target> target(PodView view, String name) {
     ContainerStatus status =
         Stream.concat(view.containerStatuses().stream(), view.initContainerStatuses().stream())
             .filter(candidate -> candidate.name().equals(name))
@@ -146,11 +164,11 @@ final class RunningContainers {
     return links
         .latest(Pods.kubeletUid(view), name)
         .filter(start -> start.restartCount() >= status.restartCount() + (id.isEmpty() ? 0 : 1))
-        .map(start -> new Target(name, start.containerId(), false, allocations))
+        .map(start -> new Target(name, start.containerId(), false))
         .or(
             () ->
                 status.state() == ContainerState.RUNNING
-                    ? Optional.of(new Target(name, id, true, allocations))
+                    ? Optional.of(new Target(name, id, true))
                     : Optional.empty());
   }
 

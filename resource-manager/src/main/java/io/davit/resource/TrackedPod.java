@@ -29,6 +29,9 @@ final class TrackedPod {
   /** What is on disk. */
   PodState state;
 
+  /** The state from before a plugin lost some of it, until the pod is admitted again. */
+  PodState beforeLoss = PodState.EMPTY;
+
   /** The latest view; null for a pod that only the checkpoint knows. */
   @Nullable PodView view;
 
@@ -81,6 +84,10 @@ final class TrackedPod {
     this.admission = new Outage(log, "allocating for pod " + name);
     this.upkeep = new Outage(log, "keeping the allocations of pod " + name);
     this.applying = new Outage(log, "applying the allocations of pod " + name);
+  }
+
+  boolean isRefused() {
+    return refusedAtEpoch >= 0;
   }
 
   Stream<String> problems() {

@@ -191,9 +191,108 @@ class AllocationLifeTest {
 
     stopCpu();
     node.delete("b");
-    node.advance(Duration.ofMinutes(5));
+    await().until(() -> node.lingerChecks.get() == 2);
+    node.advance(Duration.ofDays(1));
     await().untilAsserted(() -> assertThat(node.checkpoints()).isEmpty());
     assertThat(node.manager.plugins()).isEmpty();
+  }
+
+  @Test
+  void aPluginThatWasAwayForHoursStillHearsOfThePodsThatLeft() throws IOException {
+    admitA();
+    stopCpu();
+    node.delete("a");
+    await().until(() -> node.lingerChecks.get() == 1);
+    node.advance(Duration.ofHours(3));
+    register(cpu);
+    node.reconcileUntil(() -> assertThat(removed(cpu)).containsExactly("a"));
+  }
+
+  @Test
+  void aLivePodKeepsItsAllocationHoweverLongItsPluginIsAway() throws IOException {
+    admitA();
+    stopCpu();
+    node.advance(Duration.ofDays(1));
+    await().until(() -> node.manager.plugins().isEmpty());
+    node.put(pod("a", "cpu").containerStatus("main", "x://a2", ContainerState.RUNNING));
+    node.reconcileUntil(() -> assertThat(node.applied).containsEntry("a2", Map.of("cpu", "1")));
+    register(cpu);
+    node.delete("a");
+    node.reconcileUntil(() -> assertThat(removed(cpu)).containsExactly("a"));
+    assertThat(asked(cpu)).containsExactly("a");
+  }
+
+  @Test
+  void aRefusedPodIsReleasedAgainAtItsEndSinceALateAllocateMayHaveOutlastedTheRollback()
+      throws IOException {
+    node.start();
+    register(cpu.onAllocate(request -> answer(request, "malformed")));
+    node.put(pod("a", "cpu"));
+    await().until(() -> removed(cpu).contains("a") && node.checkpoints().isEmpty());
+    node.delete("a");
+    await().untilAsserted(() -> assertThat(removed(cpu)).containsExactly("a", "a"));
+  }
+
+  @Test
+  void aReportOfOneResourceLeavesThoseThatAccompanyIt() throws IOException {
+    reports(Map.of("a", "1"));
+    cpu.onAllocate(
+        request -> {
+          var answer = answer(request, "1").toBuilder();
+          answer.getAllocationResultBuilder().putResourceAllocation("memory", info("0"));
+          return answer.build();
+        });
+    node.start();
+    register(cpu);
+    node.put(pod("a", "cpu"));
+    node.awaitApplied("a", Map.of("cpu", "1", "memory", "0"));
+    reports(Map.of("a", "2"));
+    node.reconcileUntil(() -> assertThat(node.applied.get("a")).containsEntry("cpu", "2"));
+    assertThat(node.applied.get("a")).containsEntry("memory", "0");
+  }
+
+  @Test
+  void aRunningInitContainerIsMovedLikeAnyOther() throws IOException {
+    reports(Map.of("a", "1"));
+    node.start();
+    register(cpu);
+    node.put(PodBuilder.pod("a").uid("a").nodeName("n").initContainer("main", Map.of("cpu", "1")));
+    await().until(() -> !node.manager.allocations("a").isEmpty());
+    reports(Map.of("a", "2"));
+    node.reconcileUntil(
+        () -> assertThat(node.manager.allocations("a").get("main")).containsValue(info("2")));
+  }
+
+  @Test
+  void aContainerIsTakenOffWhatItsPluginLostAndWillNotGrantAgain() throws IOException {
+    reports(Map.of("a", "1"));
+    admitA();
+    cpu.onAllocate(request -> answer(request, "malformed"));
+    reports(Map.of());
+    node.reconcileUntil(() -> assertThat(node.applied).containsEntry("a", Map.of()));
+    cpu.onAllocate(request -> answer(request, "2"));
+    node.reconcileUntil(() -> assertThat(node.applied).containsEntry("a", Map.of("cpu", "2")));
+  }
+
+  @Test
+  void aSecondManagerStandsByUntilTheFirstStopsAndThenGoesOnFromItsCheckpoints()
+      throws IOException {
+    reports(Map.of("a", "1", "b", "1"));
+    admitA();
+    ResourceManager first = node.manager;
+    node.start();
+    assertThat(node.problems()).contains("standing by");
+    await().until(() -> node.manager.endpoint("cpu").isPresent());
+    node.put(pod("b", "cpu"));
+    node.reconcileUntil(
+        () -> assertThat(cpu.requests(GetResourcesAllocationRequest.class)).hasSizeGreaterThan(4));
+    node.awaitApplied("b", Map.of("cpu", "1"));
+    assertThat(node.manager.allocations("b")).isEmpty();
+
+    first.close();
+    node.reconcileUntil(() -> assertThat(node.manager.allocations("b")).isNotEmpty());
+    assertThat(node.problems()).doesNotContain("standing by");
+    assertThat(asked(cpu)).containsExactly("a", "b");
   }
 
   @Test

@@ -42,6 +42,18 @@ class CpusetApplierTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({"cpuset/k8s.io, cpuset.cpus", "k8s.io, cpuset.cpus.effective"})
+  void withdrawingGivesAContainerAllThatItsParentHas(String parent, String file) throws Exception {
+    Path cgroup = cgroup(parent + "/c1");
+    Files.writeString(cgroup.resolveSibling(file), "0-15\n");
+    apply(pod.build(), "c1", BOTH);
+    AllocationApplier.cpusets(mount)
+        .withdraw(pod.build(), "main", "c1", Map.of("cpu", BOTH.get("cpu")));
+    assertThat(cgroup.resolve("cpuset.cpus")).hasContent("0-15");
+    assertThat(cgroup.resolve("cpuset.mems")).hasContent("1");
+  }
+
   @Test
   void aStaticPodsCgroupGoesByTheKubeletsUid() throws Exception {
     Path cgroup = cgroup("kubepods/podf00d/c1");

@@ -187,6 +187,13 @@ final class Node implements AllocationApplier {
   }
 
   @Override
+  public void withdraw(
+      PodView pod, String name, String id, Map<String, ResourceAllocationInfo> allocations) {
+    applied.computeIfPresent(
+        id, (same, had) -> Map.copyOf(Maps.filterKeys(had, key -> !allocations.containsKey(key))));
+  }
+
+  @Override
   public boolean isRunning(PodView pod, String containerId) {
     lingerChecks.incrementAndGet();
     return lingering.contains(containerId);

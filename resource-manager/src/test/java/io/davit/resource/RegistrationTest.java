@@ -23,6 +23,7 @@ import io.davit.proto.qrm.RegistrationGrpc;
 import io.davit.proto.qrm.ResourceAllocationResponse;
 import io.davit.proto.qrm.ResourcePluginOptions;
 import io.davit.proto.qrm.ResourceRequest;
+import io.davit.skeleton.PluginContext;
 import io.davit.skeleton.PluginRegistrationWrapper;
 import io.davit.skeleton.QrmPlugin;
 import io.davit.testkit.DavitExtension;
@@ -53,7 +54,7 @@ class RegistrationTest {
     cpu = node.stub("cpu", "1");
   }
 
-  private static final class Pinner implements QrmPlugin {
+  private static class Pinner implements QrmPlugin {
     @Override
     public String resourceName() {
       return "cpu";
@@ -88,7 +89,21 @@ class RegistrationTest {
     assertThat(endpoint.podTopologyHints(request).get().getPodUid()).isEqualTo("a");
     assertThat(endpoint.allocateForPod(request).get().getPodUid()).isEqualTo("a");
     assertThatThrownBy(() -> node.builder().add(new Pinner()).add(new Pinner()))
-        .hasMessage("resourceName cpu already has a plugin");
+        .hasMessage("plugin cpu was added twice");
+  }
+
+  @Test
+  void aPluginInProcessThatCannotStartDoesNotTakeTheHostOutOfService() {
+    QrmPlugin broken =
+        new Pinner() {
+          @Override
+          public void start(PluginContext context) throws IOException {
+            throw new IOException("no topology");
+          }
+        };
+    node.manager = node.sandbox.start(node.builder().add(broken).build());
+    node.awaitProblem("no topology");
+    await().until(() -> node.manager.health().ready());
   }
 
   @Test
