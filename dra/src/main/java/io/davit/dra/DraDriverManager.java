@@ -15,7 +15,6 @@ import io.davit.kube.internal.KubeApi;
 import io.davit.skeleton.CdiDirectory;
 import io.davit.skeleton.internal.PluginRunner;
 import io.davit.skeleton.internal.PluginTimings;
-import io.davit.skeleton.internal.WatcherRoute;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -88,11 +87,7 @@ public final class DraDriverManager extends Component {
           DraService service = new DraService(env, driver, api, cdi, timings, orphanCheckInterval);
           ledgers.put(name, service.ledger());
           runners.add(
-              new PluginRunner(
-                  env,
-                  service,
-                  env.ownPluginDirs(REGISTRY_DIR),
-                  dir -> WatcherRoute.toKubelet(env, service, dir)));
+              new PluginRunner(env, service, env.ownPluginDirs(REGISTRY_DIR), service::route));
         });
     runners.forEach(PluginRunner::start);
   }

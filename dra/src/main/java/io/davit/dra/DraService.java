@@ -10,8 +10,12 @@ import io.davit.skeleton.CdiDirectory;
 import io.davit.skeleton.internal.PluginService;
 import io.davit.skeleton.internal.PluginTimings;
 import io.davit.skeleton.internal.Poller;
+import io.davit.skeleton.internal.Route;
+import io.davit.skeleton.internal.WatcherRoute;
 import io.grpc.ServerServiceDefinition;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -37,6 +41,7 @@ final class DraService extends PluginService {
   private final Claims claims;
   private final ClaimCalls calls;
   private final Guard sweeping;
+  private final List<Route> routes = new ArrayList<>();
   private @Nullable Run run;
   private int epoch;
 
@@ -112,6 +117,7 @@ final class DraService extends PluginService {
             new SlicePublisher(env, api, name(), writer),
             new OrphanSweeper(env, ledger, claims, sweeping, orphanCheckInterval),
             env.every(TICK, this::tick));
+    run.publisher.startWhen(() -> routes.stream().anyMatch(route -> route.status().registered()));
     poller.start();
     tick();
   }
@@ -137,6 +143,7 @@ final class DraService extends PluginService {
   @Override
   protected void close() {
     epoch++;
+    routes.clear();
     poller.stop();
     inventory.forget();
     if (run != null) {
@@ -161,6 +168,13 @@ final class DraService extends PluginService {
             .and(run.publisher.health())
             .and(source.health())
             .and(run.sweeper.health());
+  }
+
+  /** Makes the route to the kubelet through one directory. Runs on the loop. */
+  Route route(Path dir) {
+    Route route = WatcherRoute.toKubelet(env, this, dir);
+    routes.add(route);
+    return route;
   }
 
   ClaimLedger ledger() {

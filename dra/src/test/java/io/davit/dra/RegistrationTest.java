@@ -55,6 +55,18 @@ class RegistrationTest extends Rig {
   }
 
   @Test
+  void devicesAreNotOfferedBeforeTheKubeletKnowsTheDriver() {
+    kubelet.stop();
+    launch(builder(driver));
+    inTime(() -> assertThat(driver.listings).hasValueGreaterThan(3));
+    assertThat(writes()).isEmpty();
+
+    kubelet.start();
+
+    soon().until(() -> published().size() == 4);
+  }
+
+  @Test
   void theLongestNamesGetDistinctSocketsThatFit() {
     String stem = "1" + "a".repeat(61);
     DraDriverManager manager =

@@ -76,9 +76,10 @@ class DraIT {
     node.nodectl("restart", "kubelet");
     await()
         .until(
-            () ->
-                slices().size() == 1
-                    && !slices().get(0).at("/metadata/uid").equals(before.at("/metadata/uid")));
+            DraIT::slices,
+            now ->
+                now.size() == 1
+                    && !now.get(0).at("/metadata/uid").equals(before.at("/metadata/uid")));
     assertThat(slices().get(0).at("/spec/devices")).isEqualTo(before.at("/spec/devices"));
     await()
         .until(
@@ -145,6 +146,20 @@ class DraIT {
   }
 
   @Test
+  void aPodThatWasWaitingForTheDriverIsPreparedAtTheFirstTry() {
+    node.kubectl("delete", "resourceslices", "--all");
+    createPod("early", 0);
+
+    example();
+
+    node.awaitPhase("early", "Running");
+    assertThat(node.kubectl("get", "events", "--field-selector=involvedObject.name=early"))
+        .contains("Scheduled")
+        .doesNotContain("FailedPrepareDynamicResources");
+    node.deletePod("early");
+  }
+
+  @Test
   void aMissingPermissionIsNamed() {
     Path restricted = node.account("restricted", NODES);
 
@@ -204,6 +219,11 @@ class DraIT {
   }
 
   private static void runPod(String name, int index) {
+    createPod(name, index);
+    node.awaitPhase(name, "Running");
+  }
+
+  private static void createPod(String name, int index) {
     node.apply(
         """
         apiVersion: resource.k8s.io/v1
@@ -219,7 +239,7 @@ class DraIT {
                 selectors: [{cel: {expression: 'device.attributes["dra.example.com"].index == %d'}}]
         """
             .formatted(name, index));
-    node.runPod(TestPod.named(name).claim(name));
+    node.create(TestPod.named(name).claim(name));
   }
 
   private static List<JsonNode> slices() {
