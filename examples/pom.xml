@@ -81,6 +81,13 @@
             <configuration>
               <outputFile>${project.build.directory}/davit-examples.jar</outputFile>
               <createDependencyReducedPom>false</createDependencyReducedPom>
+              <!-- Each entry of the jar costs every command memory, loaded or not. -->
+              <artifactSet>
+                <excludes>
+                  <exclude>io.fabric8:kubernetes-model-gatewayapi</exclude>
+                  <exclude>io.prometheus:prometheus-metrics-exposition-formats</exclude>
+                </excludes>
+              </artifactSet>
               <filters>
                 <filter>
                   <artifact>*:*</artifact>
@@ -90,6 +97,8 @@
                     <exclude>META-INF/INDEX.LIST</exclude>
                     <exclude>META-INF/jandex.idx</exclude>
                     <exclude>META-INF/maven/**</exclude>
+                    <!-- With this list, reading a kubeconfig loads 600 classes of the model. -->
+                    <exclude>META-INF/services/io.fabric8.kubernetes.api.model.KubernetesResource</exclude>
                     <!-- Plaintext sockets never load Netty's TLS libraries. -->
                     <exclude>META-INF/native/*tcnative*</exclude>
                   </excludes>

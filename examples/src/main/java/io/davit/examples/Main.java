@@ -38,6 +38,8 @@ public final class Main {
 
   public static void main(String[] args) throws ClassNotFoundException {
     Logging.routeJavaUtilLogging();
+    // Picocli would load JDBC and more, for types that no option has.
+    System.setProperty("picocli.converters.excludes", "java.sql.*,java.time.*");
     System.exit(
         run(
             args,
@@ -55,7 +57,10 @@ public final class Main {
     for (Entry entry : COMMANDS) {
       if (entry.name().equals(name)) {
         Class<?> type = Class.forName(Main.class.getPackageName() + "." + entry.className());
-        return execute(type, name, Arrays.copyOfRange(args, 1, args.length), out, err);
+        String[] options = Arrays.copyOfRange(args, 1, args.length);
+        // A manifest easily leaves a space or a newline around a value.
+        Arrays.setAll(options, i -> options[i].strip());
+        return execute(type, name, options, out, err);
       }
     }
     String problem = args.length == 0 ? "missing command" : "unknown command '" + name + "'";

@@ -97,6 +97,11 @@ class MainTest {
   }
 
   @Test
+  void whiteSpaceAroundAValueIsDropped() throws Exception {
+    assertUsageError(run("eni --shared \t90000\n"), "--shared 90000 must be from");
+  }
+
+  @Test
   void anArgumentThatStartsWithAnAtSignIsNotAFileOfOptions() throws Exception {
     Path file = Files.writeString(dir.resolve("options"), "--help");
 

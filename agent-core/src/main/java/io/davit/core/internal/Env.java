@@ -297,6 +297,12 @@ public final class Env implements AgentContext, AutoCloseable {
     return shared(Transport.class, () -> new Transport(shared.threads.factory("io")));
   }
 
+  /** Loads the transport on a worker, while the caller goes on to start what will need it. */
+  public void prepareTransport() {
+    // A failure here comes again, and is reported, when the transport is asked for.
+    var unused = blocking(Transport::load);
+  }
+
   public DirectoryWatcher watcher() {
     return shared(
         DirectoryWatcher.class,

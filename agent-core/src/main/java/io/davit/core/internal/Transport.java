@@ -1,5 +1,6 @@
 package io.davit.core.internal;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.LoadBalancerRegistry;
 import io.grpc.ManagedChannel;
@@ -43,16 +44,23 @@ public final class Transport implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(Transport.class);
   // A fixed window also turns off the pings with which gRPC would measure the link on each call.
   private static final int WINDOW_BYTES = 4 << 20;
-  // One arena of 1 MiB chunks, where Netty's default has two arenas per CPU.
-  private static final ByteBufAllocator ALLOCATOR =
-      new PooledByteBufAllocator(true, 1, 1, 8192, 7, 0, 0, false);
+  private static final String NETTY = "io.grpc.netty.shaded.io.netty.";
 
   static {
     // Netty would list the network interfaces to number its channels, and warn if none has a
     // hardware address. The numbers never leave the process.
-    System.getProperties()
-        .putIfAbsent("io.grpc.netty.shaded.io.netty.machineId", "00:00:00:00:00:01");
+    preset("machineId", "00:00:00:00:00:01");
+    preset("processId", "1");
+    // These load the flight recorder, and a second kind of allocator that gRPC never uses.
+    preset("jfr.enabled", "false");
+    preset("allocator.type", "pooled");
+    // Looking for leaks takes a stack trace every few calls.
+    preset("leakDetection.level", "disabled");
   }
+
+  // One arena of 1 MiB chunks, where Netty's default has two arenas per CPU.
+  private static final ByteBufAllocator ALLOCATOR =
+      new PooledByteBufAllocator(true, 1, 1, 8192, 7, 0, 0, false);
 
   private final boolean epoll = epollLoads();
   private final EventLoopGroup group;
@@ -68,11 +76,22 @@ public final class Transport implements AutoCloseable {
     }
   }
 
+  /** Initialises the classes that take longest, and starts nothing. */
+  static NettyServerBuilder load() {
+    epollLoads();
+    return NettyServerBuilder.forAddress(UnixDomainSocketAddress.of(""));
+  }
+
+  private static void preset(String property, String value) {
+    System.getProperties().putIfAbsent(NETTY + property, value);
+  }
+
+  @CanIgnoreReturnValue
   private static boolean epollLoads() {
     if (onMusl()) {
       // The library is built for glibc and can crash the JVM here. gRPC probes for it on its own,
       // and this property is the only way to stop that.
-      System.setProperty("io.grpc.netty.shaded.io.netty.transport.noNative", "true");
+      System.setProperty(NETTY + "transport.noNative", "true");
     }
     if (!Epoll.isAvailable()) {
       log.debug("using NIO sockets, since epoll does not load", Epoll.unavailabilityCause());
@@ -92,10 +111,6 @@ public final class Transport implements AutoCloseable {
   /** The I/O thread as a timer for gRPC, which would otherwise start one more. */
   public ScheduledExecutorService timers() {
     return group;
-  }
-
-  public boolean usesEpoll() {
-    return epoll;
   }
 
   /** A channel that connects on first use and never idles. The caller shuts it down. */

@@ -57,6 +57,13 @@ class TransportTest {
     assertThat(run("musl")).isEqualTo("epoll=false threads=1 tls=false\n");
   }
 
+  @Test
+  void loadsNeitherFlightRecorderEventsNorASecondAllocator() throws Exception {
+    assertThat(run("plain", "-verbose:class"))
+        .contains("PooledByteBufAllocator")
+        .doesNotContain("jdk.jfr.internal.MetadataRepository", "AdaptivePoolingAllocator");
+  }
+
   private String run(String mode, String... flags) throws Exception {
     Path config =
         Files.writeString(

@@ -107,7 +107,7 @@ public final class HttpClients extends JdkHttpClientFactory {
 
   @Override
   protected java.net.http.HttpClient.Builder createNewHttpClientBuilder() {
-    return java.net.http.HttpClient.newBuilder().executor(pool);
+    return InPlaceHttpClient.wrapping(java.net.http.HttpClient.newBuilder().executor(pool));
   }
 
   /**

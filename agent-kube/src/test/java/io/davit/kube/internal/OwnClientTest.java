@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Properties;
 import java.util.Set;
+import java.util.concurrent.ForkJoinPool;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -68,6 +69,21 @@ class OwnClientTest extends Rig {
 
     Files.delete(token);
     assertThat(failureOf(own.list(WIDGETS, "", ""))).hasMessageContaining(token.toString());
+  }
+
+  @Test
+  void answersArriveOnTheClientsOwnThreadsAndNotOnTheCommonPool() {
+    server.put("widgets", widget("a", 1));
+    KubeApi own = KubeApi.of(env, null);
+    ForkJoinPool common = ForkJoinPool.commonPool();
+    await().until(common::isQuiescent);
+    long before = common.getStealCount();
+
+    Futures.all(IntStream.range(0, 50).mapToObj(i -> own.get(WIDGETS, "ns", "a")).toList()).join();
+
+    await().until(common::isQuiescent);
+    // Earlier tests' connections may still be failing, and failures do go there.
+    assertThat(common.getStealCount() - before).isLessThan(25);
   }
 
   /** This module's tests run in a JVM that is told it has 192 CPUs. */

@@ -1,0 +1,70 @@
+package io.davit.core.internal;
+
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps a process without JVM options small. Such a JVM sizes its heap by the node's memory, and
+ * fills hundreds of MiB with the garbage of gRPC calls before it collects any. A full collection
+ * makes it size the heap by the live data instead, so this asks for one whenever the heap has
+ * grown.
+ */
+public final class HeapTrimmer {
+  private static final long MIB = 1 << 20;
+  private static final long GROWTH = 48 * MIB;
+  private static final long GARBAGE = 8 * MIB;
+  // A larger program would feel the pause, and is not ours to tune.
+  private static final long MOST_USED = 256 * MIB;
+  private static final long INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+  private static final int WAIT_PER_PAUSE = 50;
+
+  private final LongSupplier size;
+  private final LongSupplier free;
+  private final Runnable collect;
+  private long trimmedSize;
+  private long trimmedUse;
+
+  HeapTrimmer(LongSupplier size, LongSupplier free, Runnable collect) {
+    this.size = size;
+    this.free = free;
+    this.collect = collect;
+  }
+
+  /** Waits for the future, and looks after the heap meanwhile. For whoever owns the process. */
+  public static <T extends @Nullable Object> T await(CompletableFuture<T> end)
+      throws InterruptedException, ExecutionException {
+    Runtime runtime = Runtime.getRuntime();
+    HeapTrimmer trimmer = new HeapTrimmer(runtime::totalMemory, runtime::freeMemory, runtime::gc);
+    // A timed get would build an exception at each interval.
+    CountDownLatch ended = new CountDownLatch(1);
+    var unused = end.whenComplete((value, error) -> ended.countDown());
+    long wait = INTERVAL_NANOS;
+    while (!ended.await(wait, TimeUnit.NANOSECONDS)) {
+      long start = System.nanoTime();
+      trimmer.trim();
+      wait = Math.max(INTERVAL_NANOS, WAIT_PER_PAUSE * (System.nanoTime() - start));
+    }
+    return end.get();
+  }
+
+  /** Collects if the heap has grown since the last time, and garbage has begun to fill it. */
+  void trim() {
+    long used = used();
+    if (size.getAsLong() > trimmedSize + GROWTH
+        && used > trimmedUse + GARBAGE
+        && used < MOST_USED) {
+      collect.run();
+      // A heap that did not shrink was given its size, and is left alone until it outgrows that.
+      trimmedSize = size.getAsLong();
+      trimmedUse = used();
+    }
+  }
+
+  private long used() {
+    return size.getAsLong() - free.getAsLong();
+  }
+}
