@@ -26,7 +26,7 @@ final class CallRows {
   }
 
   static void allocate(Session session) throws IOException, InterruptedException {
-    Sized figures = session.sized("Allocate", "devices", 1, 4);
+    Sized figures = session.sized("Allocate", "devices", 2, 4);
     warmCalls(session, CallRows::devicePlugin, "Allocate", figures.target(f -> f.withinGo(1.1)));
   }
 

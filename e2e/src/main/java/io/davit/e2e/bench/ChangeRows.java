@@ -54,7 +54,8 @@ final class ChangeRows {
   }
 
   static void report(Session session) throws IOException, InterruptedException {
-    Sized figures = session.sized("Report, from change to listener", "KiB", 1, 256);
+    // Ten times the usual size would pass the host's limit of 1 MiB.
+    Sized figures = session.sized("Report, from change to listener", "KiB", 1, 256, 960);
     figures.target(figure -> figure.fasterThanGo(2));
     session.inTurn(
         (side, stage) -> {

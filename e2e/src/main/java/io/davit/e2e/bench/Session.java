@@ -67,10 +67,14 @@ final class Session {
 
   /** Adds a timed figure for each chosen size, of which the largest is ten times the usual. */
   Sized sized(String work, String noun, int small, int usual) {
+    return sized(work, noun, small, usual, 10 * usual);
+  }
+
+  Sized sized(String work, String noun, int small, int usual, int large) {
     Map<Integer, Figure> bySize = new LinkedHashMap<>();
     for (Size size : Size.values()) {
       if (sizes.contains(size)) {
-        int count = size == Size.SMALL ? small : size == Size.USUAL ? usual : 10 * usual;
+        int count = size == Size.SMALL ? small : size == Size.USUAL ? usual : large;
         String label = String.format(Locale.ROOT, "%,d %s", count, noun);
         bySize.put(count, figure(work, label, Unit.NANOSECONDS));
       }
