@@ -1,5 +1,6 @@
 package io.davit.core;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.core.internal.Checks;
 import io.davit.core.internal.Env;
@@ -151,25 +152,28 @@ public abstract class Component implements AutoCloseable {
         return;
       }
       state = State.CLOSED;
-      // A pending interrupt would cut every wait below short and leave sockets behind.
-      boolean interrupted = Thread.interrupted();
-      Env own = env;
-      StatusServer server = http;
-      if (server != null) {
-        server.close();
-      }
-      if (own != null) {
-        try {
-          onClose();
-        } catch (Throwable e) {
-          log.warn("cannot close {} cleanly", name, e);
-        }
-        own.close();
-      }
+      // An interrupt would cut the waits short and leave sockets behind. A plugin or listener that
+      // closes its own component gets one from that very closing.
+      Thread closer = new Thread(this::release, "davit-" + name + "-close");
+      closer.start();
+      Uninterruptibles.joinUninterruptibly(closer);
       ended.complete(null);
-      if (interrupted) {
-        Thread.currentThread().interrupt();
+    }
+  }
+
+  private void release() {
+    Env own = env;
+    StatusServer server = http;
+    if (server != null) {
+      server.close();
+    }
+    if (own != null) {
+      try {
+        onClose();
+      } catch (Throwable e) {
+        log.warn("cannot close {} cleanly", name, e);
       }
+      own.close();
     }
   }
 

@@ -32,7 +32,11 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.awaitility.core.ConditionFactory;
 import org.junit.jupiter.api.AfterEach;
@@ -361,5 +365,94 @@ class PluginRegistrationWrapperTest {
       wrapper.close();
       assertThat(dir).isEmptyDirectory();
     }
+  }
+
+  @Test
+  void anotherKindOfTheSameNameIsNotTakenForANewerInstance() throws IOException {
+    PluginRegistrationWrapper reporter = start(builder());
+    ManagedChannel host = registerByHand(reporter);
+    Path dropped = awaitSocket(reporter);
+    Files.setLastModifiedTime(dropped, FileTime.from(Instant.now().minusSeconds(60)));
+    awaitSocket(start(PluginRegistrationWrapper.builder((EvictionPlugin) plugin).pluginDir(dir)));
+    host.shutdownNow();
+    asTimePasses(() -> !Files.exists(dropped) && socket(reporter).isPresent());
+  }
+
+  @Test
+  void stopFollowsAStartThatIsUnderWay() {
+    CountDownLatch never = new CountDownLatch(1);
+    CountDownLatch stopped = new CountDownLatch(1);
+    List<String> calls = new CopyOnWriteArrayList<>();
+    ReporterPlugin slow =
+        new ReporterPlugin() {
+          @Override
+          public String name() {
+            return "p";
+          }
+
+          @Override
+          public void start(PluginContext context) throws InterruptedException {
+            calls.add("start began");
+            try {
+              never.await();
+            } finally {
+              // Gives a stop that does not wait the time to overtake.
+              var unused = stopped.await(200, TimeUnit.MILLISECONDS);
+              calls.add("start ended");
+            }
+          }
+
+          @Override
+          public void stop() {
+            calls.add("stop");
+            stopped.countDown();
+          }
+
+          @Override
+          public List<ReportContent> report() {
+            return List.of();
+          }
+        };
+    PluginRegistrationWrapper wrapper =
+        start(PluginRegistrationWrapper.builder(slow).pluginDir(dir).scheduler(clock));
+    eventually().until(() -> !calls.isEmpty());
+    wrapper.close();
+    assertThat(calls).containsExactly("start began", "start ended", "stop");
+  }
+
+  @Test
+  void aPluginThatClosesItsOwnWrapperIsStoppedInGoodOrder() {
+    CompletableFuture<PluginRegistrationWrapper> own = new CompletableFuture<>();
+    CompletableFuture<Boolean> stoppedByThen = new CompletableFuture<>();
+    AtomicBoolean stopped = new AtomicBoolean();
+    CountDownLatch closed = new CountDownLatch(1);
+    ReporterPlugin quitter =
+        new ReporterPlugin() {
+          @Override
+          public String name() {
+            return "p";
+          }
+
+          @Override
+          public List<ReportContent> report() {
+            own.join().close();
+            stoppedByThen.complete(stopped.get());
+            closed.countDown();
+            return List.of();
+          }
+
+          @Override
+          public void stop() throws InterruptedException {
+            // Gives a close that does not wait the time to overtake.
+            var unused = closed.await(200, TimeUnit.MILLISECONDS);
+            stopped.set(true);
+          }
+        };
+    PluginRegistrationWrapper wrapper =
+        start(PluginRegistrationWrapper.builder(quitter).pluginDir(dir).scheduler(clock));
+    awaitSocket(wrapper);
+    own.complete(wrapper);
+    assertThat(stoppedByThen.join()).isTrue();
+    assertThat(dir).isEmptyDirectory();
   }
 }

@@ -65,10 +65,9 @@ final class CnrPatch {
     JsonNode patch =
         Shape.isEmpty(next) && !sharedMap ? NODES.nullNode() : Merge.patch(stored, next);
     body.withObjectProperty(field.section).set(field.key, patch);
-    if (field.isShared() && !sharedMap) {
-      // A list is replaced whole, which must not undo what another writer has just added.
-      body.withObjectProperty("metadata").put("resourceVersion", version(object));
-    }
+    // A patch is a difference from this version. Applied to a later one, it could undo another
+    // writer's entry, or pass over their change to ours, which would then look like an echo.
+    body.withObjectProperty("metadata").put("resourceVersion", version(object));
   }
 
   static String version(JsonNode object) {

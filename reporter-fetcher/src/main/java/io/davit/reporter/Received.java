@@ -1,5 +1,10 @@
 package io.davit.reporter;
 
+import com.google.common.io.ByteStreams;
+import com.google.protobuf.ByteString;
+import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.UnsafeByteOperations;
+import com.google.protobuf.WireFormat;
 import io.davit.core.internal.Transport;
 import io.davit.proto.reporter.Empty;
 import io.davit.proto.reporter.GetReportContentResponse;
@@ -22,6 +27,9 @@ import org.jspecify.annotations.Nullable;
 record Received(@Nullable GetReportContentResponse report, @Nullable String oversize) {
   static final int MAX_BYTES = 1 << 20;
   static final int MAX_FIELDS = 256;
+
+  /** Of protobuf's own fields, known or not. Two bytes of one decode to an object. */
+  static final int MAX_TAGS = 20_000;
 
   static final MethodDescriptor<Empty, Received> POLL =
       checking(ReporterPluginGrpc.getGetReportContentMethod());
@@ -55,15 +63,46 @@ record Received(@Nullable GetReportContentResponse report, @Nullable String over
           public Received parse(InputStream message) {
             try {
               int bytes = message.available();
-              return bytes > MAX_BYTES
-                  ? tooLarge(bytes, "bytes", MAX_BYTES)
-                  : of(method.parseResponse(message));
+              if (bytes > MAX_BYTES) {
+                return tooLarge(bytes, "bytes", MAX_BYTES);
+              }
+              byte[] encoded = new byte[bytes];
+              ByteStreams.readFully(message, encoded);
+              return decode(UnsafeByteOperations.unsafeWrap(encoded));
             } catch (IOException e) {
               throw new UncheckedIOException(e);
             }
           }
         };
     return method.toBuilder(method.getRequestMarshaller(), responses).build();
+  }
+
+  private static Received decode(ByteString encoded) throws IOException {
+    int tags = countTags(encoded.newCodedInput(), 0);
+    if (tags > MAX_TAGS) {
+      return tooLarge(tags, "protobuf fields", MAX_TAGS);
+    }
+    CodedInputStream in = encoded.newCodedInput();
+    in.enableAliasing(true);
+    return of(GetReportContentResponse.parseFrom(in));
+  }
+
+  private static int countTags(CodedInputStream in, int depth) throws IOException {
+    int tags = 0;
+    for (int tag = in.readTag(); tag != 0; tag = in.readTag()) {
+      tags++;
+      int type = WireFormat.getTagWireType(tag);
+      // Messages are field 1 of a report, and fields 1 and 2 of its contents.
+      boolean nested = depth < 2 && WireFormat.getTagFieldNumber(tag) <= depth + 1;
+      if (nested && type == WireFormat.WIRETYPE_LENGTH_DELIMITED) {
+        int outer = in.pushLimit(in.readInt32());
+        tags += countTags(in, depth + 1);
+        in.popLimit(outer);
+      } else if (type != WireFormat.WIRETYPE_START_GROUP && type != WireFormat.WIRETYPE_END_GROUP) {
+        in.skipField(tag);
+      }
+    }
+    return tags;
   }
 
   static Received of(GetReportContentResponse report) {

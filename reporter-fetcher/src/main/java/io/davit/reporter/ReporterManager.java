@@ -124,19 +124,16 @@ public final class ReporterManager extends Component {
 
   @Override
   protected ComponentHealth onHealth() {
-    return runners.stream()
-        .map(PluginRunner::health)
-        // One plugin's trouble does not take the host of all the others out of service.
-        .map(plugin -> new ComponentHealth(true, true, plugin.problems()))
-        .reduce(session().map(Session::health).orElse(ComponentHealth.OK), ComponentHealth::and);
+    return session()
+        .map(Session::health)
+        .orElse(ComponentHealth.OK)
+        .and(PluginRunner.problems(runners));
   }
 
   @Override
   protected List<PluginStatus> onPlugins() {
     List<PluginStatus> plugins = new ArrayList<>(session().map(Session::plugins).orElse(List.of()));
-    for (PluginRunner runner : runners) {
-      runner.plugins().stream().filter(status -> !status.registered()).forEach(plugins::add);
-    }
+    plugins.addAll(PluginRunner.unregistered(runners));
     return plugins;
   }
 

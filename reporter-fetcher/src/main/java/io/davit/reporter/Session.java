@@ -6,6 +6,7 @@ import io.davit.core.internal.Cancellable;
 import io.davit.core.internal.EndpointRegistry;
 import io.davit.core.internal.Env;
 import io.davit.core.internal.Futures;
+import io.davit.core.internal.ListenerQueue;
 import io.davit.core.internal.PluginType;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.GroupVersionKind;
@@ -35,7 +36,8 @@ final class Session implements ReportCache.Observer {
   private final Duration pollInterval;
   private final ReportCheckpoints checkpoints;
   private final Publisher publisher;
-  private final List<ListenerQueue> listeners = new ArrayList<>();
+  private final List<ListenerQueue<String, Optional<GetReportContentResponse>>> listeners =
+      new ArrayList<>();
   private Cancellable polling = Cancellable.NONE;
 
   Session(
@@ -53,7 +55,23 @@ final class Session implements ReportCache.Observer {
         new Publisher(
             env, cache.endpoints(), settings.converters(), settings.writeInterval(), destination);
     for (ReportListener listener : settings.listeners()) {
-      listeners.add(new ListenerQueue(env, listeners.size() + 1, listener, settings.callTimeout()));
+      String label = "report listener " + (listeners.size() + 1);
+      listeners.add(
+          new ListenerQueue<>(
+              env,
+              label,
+              settings.callTimeout(),
+              (plugin, report) -> tell(listener, plugin, report)));
+    }
+  }
+
+  private static void tell(
+      ReportListener listener, String plugin, Optional<GetReportContentResponse> report)
+      throws Exception {
+    if (report.isPresent()) {
+      listener.onReport(plugin, report.get());
+    } else {
+      listener.onWithdrawn(plugin);
     }
   }
 
@@ -66,13 +84,7 @@ final class Session implements ReportCache.Observer {
         });
     publisher.start();
     registry.discover();
-    polling =
-        env.every(
-            pollInterval,
-            () -> {
-              cache.poll();
-              listeners.forEach(ListenerQueue::deliver);
-            });
+    polling = env.every(pollInterval, cache::poll);
   }
 
   @Override
@@ -103,7 +115,7 @@ final class Session implements ReportCache.Observer {
 
   ComponentHealth health() {
     ComponentHealth health = destination == null ? ComponentHealth.OK : destination.health();
-    for (ListenerQueue listener : listeners) {
+    for (ListenerQueue<?, ?> listener : listeners) {
       health = health.and(listener.health());
     }
     return health.and(

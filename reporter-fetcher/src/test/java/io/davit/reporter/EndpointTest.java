@@ -175,6 +175,10 @@ class EndpointTest extends ManagerRig {
     eventually(() -> assertThat(problems("p")).contains("bytes, and the limit is 1048576"));
     plugin.send(Collections.nCopies(257, TWO).toArray(ReportContent[]::new));
     eventually(() -> assertThat(problems("p")).contains("it has 257 fields"));
+    plugin.send(
+        Collections.nCopies(100_000, ReportContent.getDefaultInstance())
+            .toArray(ReportContent[]::new));
+    eventually(() -> assertThat(problems("p")).contains("it has 100000 protobuf fields"));
     awaitCached("p", ONE);
     assertThat(count("reporter_set_aside", "plugin", "p", "reason", "too_large")).isOne();
     plugin.send(ONE);

@@ -224,4 +224,21 @@ class PublishingTest extends PublishingRig {
         .filteredOn(thread -> thread.getName().startsWith("davit-reporter-manager"))
         .hasSizeLessThan(20);
   }
+
+  @Test
+  void undoesAChangeThatLandsJustBeforeItsOwnPatch() throws Exception {
+    start(builder());
+    RawReporter plugin = plugin("p", label("a", "1"), label("b", "1"));
+    awaitStored(LABELS, "{'a':'1','b':'1'}");
+    AtomicBoolean raced = new AtomicBoolean();
+    closing(
+        server.intercept(
+            request -> {
+              if (request.is("patch", CNRS) && !raced.getAndSet(true)) {
+                edit(cnr -> cnr.withObject(LABELS).remove("b"));
+              }
+            }));
+    plugin.send(label("a", "2"), label("b", "1"));
+    withTimeStill(() -> assertThat((Object) stored(LABELS)).isEqualTo(json("{'a':'2','b':'1'}")));
+  }
 }

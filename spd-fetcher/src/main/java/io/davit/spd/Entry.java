@@ -30,6 +30,11 @@ final class Entry {
   boolean knownAbsent;
   @Nullable String cncHash;
   @Nullable String problem;
+
+  /** Why the latest answer would not decode. Unlike the problem, it outlasts a rest. */
+  @Nullable String undecodable;
+
+  boolean requestFailed;
   boolean serverAway;
   boolean requested;
   long earliestRequest;
@@ -57,6 +62,11 @@ final class Entry {
       }
     }
     return now;
+  }
+
+  /** Whether there is reason to believe that the profile exists. */
+  boolean isKnown() {
+    return profile != null || cncHash != null;
   }
 
   /** Whether the CNC says that the cached profile is the current one. */

@@ -3,6 +3,7 @@ package io.davit.spd;
 import io.davit.core.ComponentHealth;
 import io.davit.core.internal.Cancellable;
 import io.davit.core.internal.Env;
+import io.davit.core.internal.ListenerQueue;
 import io.davit.kube.internal.KubeApi;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -17,13 +18,15 @@ import java.util.concurrent.CompletableFuture;
  */
 final class ProfileCache {
   private static final Duration SWEEP_INTERVAL = Duration.ofSeconds(5);
+  private static final Duration LISTENER_TIMEOUT = Duration.ofSeconds(10);
   private static final int PROBLEMS_SHOWN = 5;
 
   private final Env env;
   private final SpdSettings settings;
   private final ProfileTable table;
   private final ProfileCheckpoints checkpoints;
-  private final List<Subscriber> subscribers = new ArrayList<>();
+  private final List<ListenerQueue<ProfileKey, Optional<ServiceProfileDescriptor>>> subscribers =
+      new ArrayList<>();
   private final Refresher refresher;
   private final Cancellable sweeper;
   private long lastSweep;
@@ -41,7 +44,12 @@ final class ProfileCache {
     this.table = table;
     this.checkpoints = checkpoints;
     for (SpdListener listener : settings.listeners()) {
-      subscribers.add(new Subscriber(env, listener, subscribers.size() + 1));
+      subscribers.add(
+          new ListenerQueue<>(
+              env,
+              "profile listener " + (subscribers.size() + 1),
+              LISTENER_TIMEOUT,
+              (key, profile) -> listener.changed(key.namespace(), key.name(), profile)));
     }
     refresher = new Refresher(env, api, settings, table, this::changed);
     restored.forEach(refresher::restore);
@@ -67,7 +75,7 @@ final class ProfileCache {
 
   private void changed(ProfileKey key, Optional<ServiceProfileDescriptor> profile) {
     checkpoints.save(key, profile);
-    subscribers.forEach(subscriber -> subscriber.tell(key, profile));
+    subscribers.forEach(subscriber -> subscriber.changed(key, profile));
   }
 
   private void sweep() {
@@ -91,7 +99,7 @@ final class ProfileCache {
       }
       cached += entry.profile != null ? 1 : 0;
       stale += entry.profile != null && entry.problem != null ? 1 : 0;
-      allWell &= entry.problem == null;
+      allWell &= !entry.requestFailed;
     }
     lastSweep = now;
     lastRefused = table.takeRefused();
@@ -102,7 +110,6 @@ final class ProfileCache {
       refresher.allWell();
     }
     checkpoints.flush();
-    subscribers.forEach(Subscriber::resume);
   }
 
   /** Never before the TTL is up, since the entry is what remembers it. */
@@ -137,7 +144,8 @@ final class ProfileCache {
       problems.add("the profile cache is full, and has just refused " + lastRefused + " lookups");
     }
     checkpoints.problem().ifPresent(problems::add);
-    subscribers.forEach(subscriber -> problems.addAll(subscriber.problems()));
+    // A stuck listener is no reason to restart the agent, which still serves lookups.
+    subscribers.forEach(subscriber -> problems.addAll(subscriber.health().problems()));
     boolean ready =
         refresher.cnc().isServerReachable()
             || entries.stream().anyMatch(entry -> entry.profile != null);
@@ -148,7 +156,7 @@ final class ProfileCache {
   CompletableFuture<?> close() {
     sweeper.cancel();
     refresher.close();
-    subscribers.forEach(Subscriber::close);
+    subscribers.forEach(ListenerQueue::close);
     return checkpoints.flush();
   }
 }

@@ -115,6 +115,25 @@ final class ProfileTable {
     }
   }
 
+  /** Whether new names are being refused, unless the CNC lists them. */
+  synchronized boolean isFlooded() {
+    return unknown >= MAX_UNKNOWN_NAMES;
+  }
+
+  /** Removes a name that has no profile, as if it had been refused in the first place. */
+  void turnAway(Entry entry) {
+    CompletableFuture<SpdLookup> waiting;
+    synchronized (this) {
+      waiting = entry.waiting;
+      entry.waiting = null;
+      remove(entry);
+      refused++;
+    }
+    if (waiting != null) {
+      waiting.complete(FLOODED);
+    }
+  }
+
   /** Whether names without a profile should give up their place as soon as they can. */
   synchronized boolean isCrowded() {
     return unknown > MAX_UNKNOWN_NAMES / 4;

@@ -36,6 +36,7 @@ final class Refresher {
   private final RequestQueue queue;
   private final CncView cnc;
   private final Outage outage = new Outage(log, "fetching profiles");
+  private boolean succeededLast;
   private boolean closed;
 
   Refresher(
@@ -49,7 +50,7 @@ final class Refresher {
     this.settings = settings;
     this.table = table;
     this.onChange = onChange;
-    this.queue = new RequestQueue(env, settings.requestsPerSecond());
+    this.queue = new RequestQueue(env, settings.requestsPerSecond(), table, this::send);
     this.cnc = new CncView(api, env.nodeName(), this::cncChanged);
   }
 
@@ -101,6 +102,8 @@ final class Refresher {
         if (entry.isVouchedFor()) {
           entry.problem = null;
           entry.serverAway = false;
+          entry.requestFailed = false;
+          succeededLast = true;
           publish(entry);
         }
         plan(entry, jitter);
@@ -110,6 +113,7 @@ final class Refresher {
 
   private void plan(Entry entry, Duration jitter) {
     if (entry.requested) {
+      queue.reconsider(entry);
       return;
     }
     entry.timer.cancel();
@@ -120,7 +124,7 @@ final class Refresher {
   }
 
   private void due(Entry entry) {
-    if (entry.profile != null || entry.cncHash != null || entry.askedAgain) {
+    if (entry.isKnown() || entry.askedAgain) {
       request(entry);
       return;
     }
@@ -136,7 +140,7 @@ final class Refresher {
   private void request(Entry entry) {
     if (!entry.requested) {
       entry.requested = true;
-      queue.add(entry.profile != null || entry.cncHash != null, () -> send(entry));
+      queue.add(entry);
     }
   }
 
@@ -172,7 +176,10 @@ final class Refresher {
     // Counted from the answer, so that the server never sees two requests within one TTL.
     Duration pause = settings.cacheTtl().plusNanos(upTo(settings.cacheTtl().dividedBy(5)));
     entry.serverAway = false;
+    entry.requestFailed = error instanceof ApiException && !saysAbsent(error);
+    succeededLast = !entry.requestFailed;
     if (error == null || saysAbsent(error)) {
+      entry.undecodable = null;
       entry.profile = fetched;
       entry.knownAbsent = fetched == null;
       entry.problem = null;
@@ -183,7 +190,8 @@ final class Refresher {
       outage.fail(failed(entry, failure.getMessage() + hint));
     } else {
       String problem = "cannot decode profile " + entry.key + ": " + Errors.describe(error);
-      if (!problem.equals(entry.problem)) {
+      if (!problem.equals(entry.undecodable)) {
+        entry.undecodable = problem;
         log.warn("{}; keeping any earlier version", problem);
       }
       entry.knownAbsent = false;
@@ -232,9 +240,11 @@ final class Refresher {
     }
   }
 
-  /** Logs the end of an outage; for when no entry has a problem. */
+  /** For when no entry's request has failed. Entries that merely expired do not end an outage. */
   void allWell() {
-    outage.end();
+    if (succeededLast) {
+      outage.end();
+    }
   }
 
   private static long upTo(Duration limit) {

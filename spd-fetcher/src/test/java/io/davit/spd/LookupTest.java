@@ -167,18 +167,19 @@ class LookupTest extends Rig {
     assertThat(real.join().status()).isEqualTo(FOUND);
     assertThat(gets()).hasSizeLessThanOrEqualTo(10);
     advance(5);
-    assertThat(problems()).contains("refused 996001 lookups");
+    assertThat(problems()).contains("refused 997001 lookups");
     advanceUntil(() -> !fetcher.lookupAsync("ns", "more").isDone());
   }
 
   @Test
   void onlySoManyRequestsAreUnderWayAtOnce() {
     Fault slow = server.hold(request -> request.is("get", SPD));
-    start();
-
+    start(builder -> builder.requestsPerSecond(1000));
     List<CompletableFuture<SpdLookup>> waiting =
-        IntStream.range(0, 50).mapToObj(i -> fetcher.lookupAsync("ns", "p" + i)).toList();
+        IntStream.range(0, 300).mapToObj(i -> fetcher.lookupAsync("ns", "p" + i)).toList();
 
+    await().until(() -> gets().size() == RequestQueue.MAX_RECENT);
+    advance(10);
     await().until(() -> gets().size() == RequestQueue.MAX_IN_FLIGHT);
     advance(1);
     assertThat(gets()).hasSize(RequestQueue.MAX_IN_FLIGHT);
@@ -205,5 +206,46 @@ class LookupTest extends Rig {
     assertThatIllegalArgumentException()
         .isThrownBy(() -> SpdFetcher.builder().requestsPerSecond(0))
         .withMessageContaining("requestsPerSecond 0");
+  }
+
+  @Test
+  void manySlowProfilesDelayNoOther() {
+    server.put(SPD, profile("quick", "h1"));
+    server.hold(request -> request.name().startsWith("slow"));
+    start();
+    List<CompletableFuture<SpdLookup>> slow =
+        IntStream.range(0, 80).mapToObj(i -> fetcher.lookupAsync("ns", "slow-" + i)).toList();
+    await().until(() -> gets().size() >= 32);
+    CompletableFuture<SpdLookup> quick = fetcher.lookupAsync("ns", "quick");
+    advance(2);
+    assertThat(quick.join().status()).isEqualTo(FOUND);
+    assertThat(slow).noneMatch(CompletableFuture::isDone);
+  }
+
+  @Test
+  void aProfileThatTheCncDoesNotListIsFoundBehindAFloodOfMissingNames() {
+    server.put(SPD, profile("unlisted", "h1"));
+    start(builder -> builder.requestsPerSecond(5));
+    for (int i = 0; i < 30_000; i++) {
+      var unused = fetcher.lookupAsync("ns", "missing-" + i);
+    }
+    advance(1);
+    CompletableFuture<SpdLookup> real = fetcher.lookupAsync("ns", "unlisted");
+    assertThat(fetcher.health().ready()).isTrue();
+    advance(1);
+    assertThat(real.join().status()).isEqualTo(FOUND);
+  }
+
+  @Test
+  void aWaitingNameLeavesTheFloodOnceTheCncListsIt() {
+    start(builder -> builder.requestsPerSecond(5));
+    List<CompletableFuture<SpdLookup>> waiting =
+        IntStream.range(0, 1000).mapToObj(i -> fetcher.lookupAsync("ns", "p" + i)).toList();
+    await().until(() -> gets().size() == 5);
+    publish("p500", "h1");
+    await().until(() -> fetcher.cnc().isPresent());
+    assertThat(fetcher.health().ready()).isTrue();
+    advance(1);
+    assertThat(waiting.get(500).join().status()).isEqualTo(FOUND);
   }
 }

@@ -4,6 +4,10 @@ import static io.davit.spd.SpdLookup.Status.NOT_FOUND;
 import static io.davit.spd.SpdLookup.Status.UNAVAILABLE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.read.ListAppender;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.davit.testkit.ApiRefusal;
 import io.davit.testkit.FakeApiServer.Fault;
@@ -12,6 +16,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Test;
+import org.slf4j.LoggerFactory;
 import tools.jackson.databind.node.ObjectNode;
 
 class RefreshTest extends Rig {
@@ -232,5 +237,35 @@ class RefreshTest extends Rig {
     release.countDown();
 
     advanceUntil(() -> slowHeard.equals(List.of("h1", "h3")));
+  }
+
+  @Test
+  void aFailureIsLoggedOnceHoweverRareTheLookupsAndEndsOnlyWithAnAnswer() {
+    ListAppender<ILoggingEvent> logged = new ListAppender<>();
+    Logger logger = (Logger) LoggerFactory.getLogger(Refresher.class);
+    logger.setLevel(Level.INFO);
+    logged.start();
+    logger.addAppender(logged);
+    try {
+      server.put(SPD, profile("bad", "h1").put("spec", 1));
+      Fault forbidden = server.refuse(request -> request.name().equals("secret"), 403);
+      start();
+      for (int i = 0; i < 3; i++) {
+        assertThat(lookup("secret").status()).isEqualTo(UNAVAILABLE);
+        assertThat(lookup("bad").status()).isEqualTo(UNAVAILABLE);
+        advance(11);
+      }
+      assertThat(logged.list)
+          .extracting(ILoggingEvent::getLevel)
+          .containsExactly(Level.WARN, Level.WARN);
+
+      forbidden.close();
+      assertThat(lookup("secret").status()).isEqualTo(NOT_FOUND);
+      advance(6);
+      assertThat(logged.list).hasSize(3).last().asString().contains("works again");
+    } finally {
+      logger.detachAppender(logged);
+      logger.setLevel(null);
+    }
   }
 }

@@ -23,20 +23,20 @@ import org.slf4j.LoggerFactory;
 final class DiscoveredSocket {
   private static final Logger log = LoggerFactory.getLogger(DiscoveredSocket.class);
   private static final Duration CALL_TIMEOUT = Duration.ofSeconds(10);
-  private static final Duration STABLE = Duration.ofSeconds(10);
 
   private final Env env;
   private final Path path;
   private final Sockets.Identity identity;
   private final Path root;
   private final Function<String, Optional<EndpointRegistry<?>>> hosts;
+  private final RefusalLog refusals;
   // The first delays are short because a Go plugin's file appears just before it listens.
   private final Backoff backoff = new Backoff(Duration.ofMillis(10), Duration.ofSeconds(30));
   private Cancellable retry = Cancellable.NONE;
   private @Nullable ManagedChannel channel;
   private @Nullable PluginConnection connection;
   private @Nullable PluginStatus failure;
-  private String lastRefusal = "";
+
   private boolean closed;
 
   DiscoveredSocket(
@@ -44,7 +44,9 @@ final class DiscoveredSocket {
       Path path,
       Sockets.Identity identity,
       Path root,
-      Function<String, Optional<EndpointRegistry<?>>> hosts) {
+      Function<String, Optional<EndpointRegistry<?>>> hosts,
+      RefusalLog refusals) {
+    this.refusals = refusals;
     this.env = env;
     this.path = path;
     this.identity = identity;
@@ -105,7 +107,7 @@ final class DiscoveredSocket {
   private void unanswered(String why) {
     log.debug("no plugin at {}: {}", path, why);
     failure = status(PluginInfo.getDefaultInstance(), why);
-    retryLater();
+    retryAfter(backoff.next());
   }
 
   private void register(ManagedChannel registration, PluginInfo info) {
@@ -140,19 +142,14 @@ final class DiscoveredSocket {
             return;
           }
           failure = null;
-          lastRefusal = "";
+          refusals.accepted(info);
           long registeredAt = env.nanoTime();
           tell(registration, RegistrationStatus.newBuilder().setPluginRegistered(true).build());
+          Runnable lost = () -> retryAfter(backoff.nextAfter(env.nanoTime() - registeredAt));
           if (made.isClosed()) {
-            retryLater();
+            lost.run();
           }
-          made.onClose(
-              reason -> {
-                if (env.nanoTime() - registeredAt > STABLE.toNanos()) {
-                  backoff.reset();
-                }
-                retryLater();
-              });
+          made.onClose(reason -> lost.run());
         });
   }
 
@@ -181,12 +178,9 @@ final class DiscoveredSocket {
     String why = Errors.describe(error);
     failure = status(info, "refused: " + why);
     env.metrics().count("plugin_registration_refused");
-    if (!why.equals(lastRefusal)) {
-      lastRefusal = why;
-      log.warn("refused the plugin {} at {}: {}", Errors.quote(info.getName()), path, why);
-    }
+    refusals.refused(info, path, why);
     tell(registration, RegistrationStatus.newBuilder().setError(why).build());
-    retryLater();
+    retryAfter(backoff.next());
   }
 
   private void tell(ManagedChannel registration, RegistrationStatus verdict) {
@@ -213,9 +207,9 @@ final class DiscoveredSocket {
         List.of(problem));
   }
 
-  private void retryLater() {
+  private void retryAfter(Duration delay) {
     if (!closed) {
-      retry = env.schedule(backoff.next(), this::attempt);
+      retry = env.schedule(delay, this::attempt);
     }
   }
 

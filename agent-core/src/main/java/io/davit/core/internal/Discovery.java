@@ -8,9 +8,12 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -38,6 +41,10 @@ final class Discovery implements AutoCloseable {
   private final Map<Path, DiscoveredSocket> sockets = new TreeMap<>();
   private final Map<Path, Cancellable> watches = new HashMap<>();
   private final Outage outage = new Outage(log, "plugin discovery");
+  private final RefusalLog refusals = new RefusalLog();
+  private final Backoff backoff = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(5));
+  private Cancellable retry = Cancellable.NONE;
+  private boolean blind;
   private boolean scanned;
   private boolean scanning;
   private boolean dirty;
@@ -45,7 +52,8 @@ final class Discovery implements AutoCloseable {
 
   private record Found(Sockets.Identity identity, Path root) {}
 
-  private record Scan(Map<Path, Found> sockets, Set<Path> directories, List<String> problems) {}
+  private record Scan(
+      Map<Path, Found> sockets, Set<Path> directories, Set<Path> unlisted, List<String> problems) {}
 
   Discovery(Env env, List<Path> roots) {
     this.env = env;
@@ -77,10 +85,19 @@ final class Discovery implements AutoCloseable {
         env.blocking(this::scan),
         (scan, error) -> {
           scanning = false;
-          if (error != null) {
-            outage.fail("cannot list " + roots + ": " + Errors.describe(error), error);
-          } else if (!closed) {
+          if (closed) {
+            return;
+          }
+          retry.cancel();
+          blind = error != null || !Collections.disjoint(roots, scan.unlisted());
+          if (error == null) {
             reconcile(scan);
+          } else {
+            outage.fail("cannot list " + roots + ": " + Errors.describe(error), error);
+          }
+          // No file event says that a lack of descriptors or of permission is over.
+          if (error != null || !scan.unlisted().isEmpty()) {
+            retry = env.schedule(backoff.next(), this::wake);
           }
           if (dirty) {
             wake();
@@ -89,11 +106,24 @@ final class Discovery implements AutoCloseable {
   }
 
   private Scan scan() {
-    Scan scan = new Scan(new HashMap<>(), new HashSet<>(), new ArrayList<>());
+    Scan scan = new Scan(new TreeMap<>(), new HashSet<>(), new HashSet<>(), new ArrayList<>());
     for (Path root : Sockets.distinctDirectories(roots)) {
       walk(root, root, 0, scan);
     }
+    // Stale sockets must not keep a live plugin out.
+    Iterator<Path> found = scan.sockets().keySet().iterator();
+    while (scan.sockets().size() > MAX_SOCKETS && found.hasNext()) {
+      Path socket = found.next();
+      if (Sockets.isDead(socket)) {
+        found.remove();
+        scan.problems().add(overLimit(socket));
+      }
+    }
     return scan;
+  }
+
+  private static String overLimit(Path socket) {
+    return "ignoring " + socket + ": the limit is " + MAX_SOCKETS + " sockets";
   }
 
   private static void walk(Path root, Path dir, int depth, Scan scan) {
@@ -110,6 +140,7 @@ final class Discovery implements AutoCloseable {
       }
     } catch (IOException e) {
       if (depth == 0 || !(e instanceof NoSuchFileException)) {
+        scan.unlisted().add(dir);
         scan.problems()
             .add(
                 "cannot list the plugin directory "
@@ -138,7 +169,11 @@ final class Discovery implements AutoCloseable {
     }
     for (DiscoveredSocket known : List.copyOf(sockets.values())) {
       Found found = scan.sockets().get(known.path());
-      if (found == null || !found.identity().equals(known.identity())) {
+      Optional<Sockets.Identity> present =
+          scan.unlisted().stream().anyMatch(known.path()::startsWith)
+              ? Sockets.identify(known.path())
+              : Optional.ofNullable(found).map(Found::identity);
+      if (!present.equals(Optional.of(known.identity()))) {
         sockets.remove(known.path());
         known.close("its socket was removed");
       }
@@ -157,7 +192,7 @@ final class Discovery implements AutoCloseable {
       return;
     }
     if (sockets.size() >= MAX_SOCKETS) {
-      problems.add("ignoring " + path + ": the limit is " + MAX_SOCKETS + " sockets");
+      problems.add(overLimit(path));
       return;
     }
     DiscoveredSocket socket =
@@ -166,7 +201,8 @@ final class Discovery implements AutoCloseable {
             path,
             found.identity(),
             found.root(),
-            type -> Optional.ofNullable(hosts.get(type)));
+            type -> Optional.ofNullable(hosts.get(type)),
+            refusals);
     sockets.put(path, socket);
     socket.attempt();
   }
@@ -184,14 +220,15 @@ final class Discovery implements AutoCloseable {
   }
 
   ComponentHealth health() {
-    if (!scanned && !closed) {
+    if (!scanned && !blind && !closed) {
       return ComponentHealth.notReady("the plugin directories have not been listed yet");
     }
-    return outage.problem().map(ComponentHealth::notReady).orElse(ComponentHealth.OK);
+    return new ComponentHealth(true, !blind, outage.problem().stream().toList());
   }
 
   private void stop() {
     closed = true;
+    retry.cancel();
     watches.values().forEach(Cancellable::cancel);
     sockets.values().forEach(socket -> socket.close("the host is stopping"));
     sockets.clear();

@@ -54,8 +54,15 @@ public final class EndpointRegistry<E> implements AutoCloseable {
     final List<PluginConnection> connections = new ArrayList<>();
     @Nullable PluginConnection current;
     @Nullable E endpoint;
-    @Nullable Cancellable expiry;
     String whyStopped = "";
+
+    /** Ends the grace period or, while there is an endpoint, finds that it has become stable. */
+    Cancellable timer = Cancellable.NONE;
+
+    long activatedAt;
+
+    /** It stops soon after each registration, for one reason, so neither is logged. */
+    boolean flapping;
   }
 
   private final Env env;
@@ -132,18 +139,37 @@ public final class EndpointRegistry<E> implements AutoCloseable {
       return;
     }
     deactivate(slot);
-    if (slot.expiry != null) {
-      slot.expiry.cancel();
-      slot.expiry = null;
-    }
+    slot.timer.cancel();
     slot.current = connection;
     slot.endpoint = endpoint;
+    slot.activatedAt = env.nanoTime();
+    if (slot.flapping) {
+      slot.timer = env.schedule(Backoff.STABLE, () -> logRegistered(slot, connection));
+    } else {
+      logRegistered(slot, connection);
+    }
+    handler.activated(connection.name(), endpoint);
+  }
+
+  private void logRegistered(Slot slot, PluginConnection connection) {
+    slot.flapping = false;
     log.info(
         "registered {} {}{}",
         type,
         connection.name(),
         connection.socket().map(at -> " at " + at).orElse(""));
-    handler.activated(connection.name(), endpoint);
+  }
+
+  private void logStopped(Slot slot, String name, String reason) {
+    boolean again =
+        reason.equals(slot.whyStopped)
+            && env.nanoTime() - slot.activatedAt < Backoff.STABLE.toNanos();
+    if (!again) {
+      log.info("{} {} stopped: {}", type, name, reason);
+    } else if (!slot.flapping) {
+      log.info("{} {} keeps stopping: {}; not logged again until that changes", type, name, reason);
+    }
+    slot.flapping = again;
   }
 
   private void deactivate(Slot slot) {
@@ -162,7 +188,7 @@ public final class EndpointRegistry<E> implements AutoCloseable {
       return;
     }
     if (connection.equals(slot.current)) {
-      log.info("{} {} stopped: {}", type, connection.name(), reason);
+      logStopped(slot, connection.name(), reason);
       beginGrace(connection.name(), slot, reason);
       deactivate(slot);
     }
@@ -193,7 +219,8 @@ public final class EndpointRegistry<E> implements AutoCloseable {
 
   private void beginGrace(String name, Slot slot, String reason) {
     slot.whyStopped = reason;
-    slot.expiry =
+    slot.timer.cancel();
+    slot.timer =
         env.schedule(
             gracePeriod,
             () -> {
@@ -258,9 +285,7 @@ public final class EndpointRegistry<E> implements AutoCloseable {
       discovery.release(type);
     }
     for (Slot slot : slots.values()) {
-      if (slot.expiry != null) {
-        slot.expiry.cancel();
-      }
+      slot.timer.cancel();
       List.copyOf(slot.connections).forEach(connection -> connection.close("the host is stopping"));
     }
     slots.clear();

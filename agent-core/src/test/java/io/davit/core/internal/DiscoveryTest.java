@@ -1,11 +1,17 @@
 package io.davit.core.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.AppenderBase;
 import io.davit.core.PluginStatus;
 import io.davit.proto.registration.PluginInfo;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -13,6 +19,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Test;
+import org.slf4j.LoggerFactory;
 
 class DiscoveryTest extends WithEnv implements EndpointRegistry.Handler<PluginConnection> {
   private final List<String> events = new CopyOnWriteArrayList<>();
@@ -45,6 +52,30 @@ class DiscoveryTest extends WithEnv implements EndpointRegistry.Handler<PluginCo
     registry = new EndpointRegistry<>(env, PluginType.REPORTER, grace, this);
     env.runOnLoop(registry::discover);
     keep(() -> env.runOnLoop(registry::close));
+  }
+
+  private List<String> captureLog() {
+    List<String> lines = new CopyOnWriteArrayList<>();
+    AppenderBase<ILoggingEvent> appender =
+        new AppenderBase<>() {
+          @Override
+          protected void append(ILoggingEvent event) {
+            if (event.getLevel().isGreaterOrEqual(Level.INFO)) {
+              lines.add(event.getFormattedMessage());
+            }
+          }
+        };
+    Logger logger = (Logger) LoggerFactory.getLogger("io.davit");
+    Level before = logger.getLevel();
+    logger.setLevel(Level.INFO);
+    appender.start();
+    logger.addAppender(appender);
+    keep(
+        () -> {
+          logger.detachAppender(appender);
+          logger.setLevel(before);
+        });
+    return lines;
   }
 
   private void awaitEvents(String... expected) {
@@ -161,5 +192,62 @@ class DiscoveryTest extends WithEnv implements EndpointRegistry.Handler<PluginCo
                     .toString()
                     .contains("the limit is 1000 sockets"));
     assertThat(env.onLoop(env::unclaimedSockets)).hasSize(Discovery.MAX_SOCKETS);
+  }
+
+  @Test
+  void staleSocketsAtTheLimitGiveWayToALivePlugin() throws Exception {
+    for (int i = 0; i < Discovery.MAX_SOCKETS; i++) {
+      leaveStaleSocket(dir.resolve(i + ".sock"));
+    }
+    host(Duration.ofHours(1));
+    eventually().until(() -> env.onLoop(env::unclaimedSockets).size() == Discovery.MAX_SOCKETS);
+    serve("p.sock", RawPlugin.named("p"));
+    awaitEvents("+p.sock");
+    assertThat(env.onLoop(env::health).ready()).isTrue();
+  }
+
+  @Test
+  void aDirectoryThatCannotBeListedKeepsItsPluginsAndIsTriedAgain() throws Exception {
+    host(Duration.ofHours(1));
+    serve("p.sock", RawPlugin.named("p"));
+    awaitEvents("+p.sock");
+    Path hidden = serve(".q.sock", RawPlugin.named("q")).socket();
+    Files.setPosixFilePermissions(dir, PosixFilePermissions.fromString("-wx------"));
+    try {
+      assumeFalse(Files.isReadable(dir), "root can list any directory");
+      Files.createLink(dir.resolve("q.sock"), hidden);
+      eventually()
+          .until(() -> env.onLoop(env::health).problems().toString().contains("cannot list"));
+      assertThat(env.onLoop(env::health).ready()).isFalse();
+      assertThat(events).containsExactly("+p.sock");
+    } finally {
+      Files.setPosixFilePermissions(dir, PosixFilePermissions.fromString("rwx------"));
+    }
+    awaitEvents("+p.sock", "+q.sock");
+  }
+
+  @Test
+  void warnsOnceOfAPluginThatIsRefusedOnEachNewSocket() throws Exception {
+    List<String> logged = captureLog();
+    host(Duration.ofHours(1));
+    for (int i = 0; i < 3; i++) {
+      RawPlugin plugin = RawPlugin.named("unwelcome");
+      UnixServer server = serve(i + ".sock", plugin);
+      eventually().until(() -> !plugin.verdicts.isEmpty());
+      server.close();
+    }
+    assertThat(logged).singleElement().asString().contains("its token is wrong");
+  }
+
+  @Test
+  void doesNotLogEachReconnectionOfAPluginThatKeepsBreaking() throws Exception {
+    List<String> logged = captureLog();
+    host(Duration.ofHours(1));
+    serve("p.sock", RawPlugin.named("p"));
+    for (int i = 0; i < 5; i++) {
+      eventually().until(() -> env.onLoop(() -> registry.get("p")).isPresent());
+      env.runOnLoop(() -> registry.get("p").orElseThrow().close("its stream broke"));
+    }
+    assertThat(logged).hasSize(4).last().asString().contains("p keeps stopping: its stream broke");
   }
 }

@@ -172,6 +172,18 @@ public final class KubeApi {
     return new ListWatch<>(env, source, decoder, period, listener).start();
   }
 
+  /**
+   * A consistent read of one object, undecoded. As a list, it needs no right that a watch lacks.
+   */
+  <R> CompletableFuture<List<R>> listNamed(
+      Resource resource, String namespace, String name, Encoding<R> encoding) {
+    return send(
+        new Call("list", resource, namespace)
+            .encoding(encoding)
+            .query("fieldSelector", Watch.named(name)),
+        body -> encoding.listing(body).items());
+  }
+
   /** The same for every view of one connection. */
   Object identity() {
     return connection;

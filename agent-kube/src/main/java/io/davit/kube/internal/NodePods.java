@@ -6,6 +6,7 @@ import io.davit.core.internal.Names;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -21,6 +22,7 @@ public final class NodePods implements AutoCloseable {
   private static final Duration WATCH_PERIOD = Duration.ofSeconds(30);
 
   private final Env env;
+  private final KubeApi api;
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
   private final Watch<PodView> watch;
 
@@ -28,6 +30,7 @@ public final class NodePods implements AutoCloseable {
 
   private NodePods(Env env, KubeApi api, String nodeName) {
     this.env = env;
+    this.api = api;
     watch =
         api.watch(
             Resource.PODS,
@@ -70,6 +73,21 @@ public final class NodePods implements AutoCloseable {
     return watch.isFresh(Watch.key(pod.namespace(), pod.name()))
         ? pod(pod.namespace(), pod.name()).filter(now -> now.uid().equals(pod.uid()))
         : Optional.empty();
+  }
+
+  /**
+   * Asks the API server for this very pod; empty if it is gone or replaced. A watch that has gone
+   * silent looks fresh until the server is next due, so what cannot be undone must go by this. The
+   * future fails with an {@link ApiException}, and completes on an HTTP thread.
+   */
+  public CompletableFuture<Optional<PodView>> confirm(PodView pod) {
+    return api.listNamed(Resource.PODS, pod.namespace(), pod.name(), ProtobufEncoding.INSTANCE)
+        .thenApply(
+            found ->
+                found.stream()
+                    .map(PodView::of)
+                    .filter(now -> now.uid().equals(pod.uid()))
+                    .findAny());
   }
 
   /** See {@link Watch#problems}. */

@@ -92,4 +92,23 @@ class NodePodsTest extends Rig {
                 .toString()
                 .contains("\"list\" on \"pods\" in API group \"\": refused by the test"));
   }
+
+  @Test
+  void confirmingAPodSeesPastAWatchThatHasGoneSilent() {
+    server.put(web);
+    server.put(pod("web").namespace("elsewhere").nodeName("node-1").uid(web.uid()).build());
+    NodePods pods = watching();
+    server.silenceWatches();
+    PodView changed = pod("web").nodeName("node-1").uid(web.uid()).label("app", "db").build();
+    server.put(changed);
+    assertThat(pods.current(web)).contains(web);
+    assertThat(pods.confirm(web).join()).contains(changed);
+
+    server.put(pod("web").nodeName("node-1").uid("second").build());
+    assertThat(pods.confirm(web).join()).isEmpty();
+    server.delete("pods", "default", "web");
+    assertThat(pods.confirm(web).join()).isEmpty();
+    server.refuse(request -> true, 500);
+    assertThat(failureOf(pods.confirm(web)).code()).isEqualTo(500);
+  }
 }

@@ -43,7 +43,6 @@ public final class DirectRoute implements Route {
   private static final Duration REGISTER_TIMEOUT = Duration.ofSeconds(12);
 
   private static final Duration STREAM_TIMEOUT = Duration.ofSeconds(3);
-  private static final Duration STABLE = Duration.ofSeconds(10);
 
   private static final Set<Status.Code> HOST_GONE =
       Set.of(Status.Code.UNAVAILABLE, Status.Code.CANCELLED);
@@ -100,7 +99,8 @@ public final class DirectRoute implements Route {
     this.registrar = registrar;
     this.endStreams = endStreams;
     outage = new Outage(log, "the registration of " + service.name() + " at " + hostSocket);
-    keeper = new SocketKeeper(env, dir, service.registeredName(), true, new Owner());
+    keeper =
+        new SocketKeeper(env, dir, service.registeredName(), service.type(), true, new Owner());
     siblings = new SiblingWatch(env, keeper, this::review);
   }
 
@@ -321,28 +321,9 @@ public final class DirectRoute implements Route {
       }
       enter(State.OVER);
       log.info("{} lost its host at {}", service.name(), hostSocket);
-      if (env.nanoTime() - began > STABLE.toNanos()) {
-        backoff.reset();
-      }
+      Duration delay = backoff.nextAfter(env.nanoTime() - began);
       timer =
-          env.schedule(
-              backoff.next(), endStreams == null ? this::renewUnlessReplaced : this::retry);
-    }
-
-    /** Coming back while a newer instance runs would have the host drop that one in turn. */
-    private void renewUnlessReplaced() {
-      env.then(
-          keeper.siblings(),
-          (live, error) -> {
-            if (attempt != this) {
-              return;
-            }
-            if (error == null && live.stream().anyMatch(SocketKeeper.Sibling::newer)) {
-              timer = env.schedule(SiblingWatch.INTERVAL, this::renewUnlessReplaced);
-            } else {
-              keeper.renew();
-            }
-          });
+          endStreams == null ? keeper.renewUnlessReplaced(delay) : env.schedule(delay, this::retry);
     }
 
     /**

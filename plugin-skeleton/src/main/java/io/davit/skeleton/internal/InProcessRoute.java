@@ -78,11 +78,12 @@ final class InProcessRoute implements Route {
     PluginConnection made =
         new PluginConnection(service.registeredName(), Optional.empty(), Instant.MAX, channel);
     connection = made;
+    long began = env.nanoTime();
     made.onClose(
         reason -> {
           registered = false;
           if (!closed) {
-            Duration delay = backoff.next();
+            Duration delay = backoff.nextAfter(env.nanoTime() - began);
             refusal.fail(
                 "cannot host "
                     + service.name()

@@ -24,6 +24,8 @@ import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -38,6 +40,10 @@ public final class PluginRunner {
   private static final Logger log = LoggerFactory.getLogger(PluginRunner.class);
   private static final Duration START_TIMEOUT = Duration.ofSeconds(60);
   private static final Duration STOP_TIMEOUT = Duration.ofSeconds(5);
+
+  /** Of stop's time. After that it is called anyway, since it may be what lets start return. */
+  private static final Duration START_PATIENCE = Duration.ofSeconds(2);
+
   private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(15);
 
   /**
@@ -58,6 +64,7 @@ public final class PluginRunner {
   private final Callable<Supplier<List<Route>>> plan;
   private final Guard starting;
   private final Guard stopping;
+  private final Lock inStart = new ReentrantLock();
   private final Backoff backoff = new Backoff(Duration.ofMillis(200), Duration.ofSeconds(5));
   private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
   private State state = State.STOPPED;
@@ -132,6 +139,22 @@ public final class PluginRunner {
     Futures.await(Futures.all(runners.stream().map(PluginRunner::close).toList()), CLOSE_TIMEOUT);
   }
 
+  /** For a host of these runners: one plugin's trouble does not take it out of service. */
+  public static ComponentHealth problems(Collection<PluginRunner> runners) {
+    return new ComponentHealth(
+        true,
+        true,
+        runners.stream().flatMap(runner -> runner.health().problems().stream()).toList());
+  }
+
+  /** For a host of these runners: the plugins that its registry does not list as running. */
+  public static List<PluginStatus> unregistered(Collection<PluginRunner> runners) {
+    return runners.stream()
+        .flatMap(runner -> runner.plugins().stream())
+        .filter(status -> !status.registered())
+        .toList();
+  }
+
   private void begin() {
     if (state != State.STOPPED) {
       return;
@@ -139,7 +162,7 @@ public final class PluginRunner {
     state = State.STARTING;
     needsStop = true;
     step(
-        starting.run(() -> service.plugin().start(new Context())),
+        starting.run(this::callStart),
         started ->
             step(
                 service.open(),
@@ -152,6 +175,23 @@ public final class PluginRunner {
                           routes = planned.get();
                           routes.forEach(route -> route.start(this::crashed));
                         })));
+  }
+
+  private void callStart() throws Exception {
+    inStart.lockInterruptibly();
+    try {
+      service.plugin().start(new Context());
+    } finally {
+      inStart.unlock();
+    }
+  }
+
+  /** What an interrupted start still sets up after stop has run would never be undone. */
+  private void callStop() throws Exception {
+    if (inStart.tryLock(START_PATIENCE.toMillis(), TimeUnit.MILLISECONDS)) {
+      inStart.unlock();
+    }
+    service.plugin().stop();
   }
 
   /** Continues the current start after a future, unless the start has been given up meanwhile. */
@@ -218,7 +258,7 @@ public final class PluginRunner {
 
   private void stopPlugin(Duration delay) {
     env.then(
-        needsStop ? stopping.run(service.plugin()::stop) : CompletableFuture.completedFuture(true),
+        needsStop ? stopping.run(this::callStop) : CompletableFuture.completedFuture(true),
         (unused, error) -> {
           needsStop = error != null;
           if (error != null) {

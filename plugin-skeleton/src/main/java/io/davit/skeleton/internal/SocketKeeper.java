@@ -31,7 +31,6 @@ import org.slf4j.LoggerFactory;
  */
 final class SocketKeeper {
   private static final Logger log = LoggerFactory.getLogger(SocketKeeper.class);
-  private static final Duration STABLE = Duration.ofSeconds(10);
 
   /** The route that uses the socket. */
   interface Owner {
@@ -65,10 +64,10 @@ final class SocketKeeper {
   private boolean closed;
 
   /** If {@code unique}, each socket has a name that was never used; otherwise only when needed. */
-  SocketKeeper(Env env, Path dir, String pluginName, boolean unique, Owner owner) {
+  SocketKeeper(Env env, Path dir, String pluginName, String kind, boolean unique, Owner owner) {
     this.env = env;
     this.dir = dir;
-    this.names = new SocketNames(dir, pluginName);
+    this.names = new SocketNames(dir, pluginName, kind);
     this.fresh = unique;
     this.owner = owner;
     this.outage = new Outage(log, "the socket of " + pluginName + " in " + dir);
@@ -99,6 +98,42 @@ final class SocketKeeper {
     }
   }
 
+  /**
+   * Renews the socket after a delay, but not while a newer instance runs: a Go host drops a plugin
+   * for a newer instance, and coming back then would have it drop that one in turn.
+   */
+  Cancellable renewUnlessReplaced(Duration delay) {
+    Renewal renewal = new Renewal();
+    renewal.after(delay);
+    return renewal;
+  }
+
+  private final class Renewal implements Cancellable {
+    private Cancellable timer = Cancellable.NONE;
+    private boolean cancelled;
+
+    void after(Duration delay) {
+      timer = env.schedule(delay, () -> env.then(siblings(), this::decide));
+    }
+
+    private void decide(List<Sibling> live, @Nullable Throwable error) {
+      if (cancelled) {
+        return;
+      }
+      if (error == null && live.stream().anyMatch(Sibling::newer)) {
+        after(SiblingWatch.INTERVAL);
+      } else {
+        renew();
+      }
+    }
+
+    @Override
+    public void cancel() {
+      cancelled = true;
+      timer.cancel();
+    }
+  }
+
   /** The plugin's other live instances in this directory. Dead ones' sockets are removed. */
   CompletableFuture<List<Sibling>> siblings() {
     Optional<Path> own = server().map(UnixServer::socket);
@@ -110,7 +145,7 @@ final class SocketKeeper {
     Instant ours = own.map(sockets::remove).map(Sockets.Identity::boundAt).orElse(Instant.MIN);
     List<Sibling> live = new ArrayList<>();
     for (Map.Entry<Path, Sockets.Identity> other : sockets.entrySet()) {
-      if (!Sockets.removeIfDead(other.getKey())) {
+      if (!Sockets.removeIfDead(other.getKey()) && names.isRival(other.getKey())) {
         live.add(new Sibling(other.getKey(), other.getValue().boundAt().isAfter(ours)));
       }
     }
@@ -179,10 +214,7 @@ final class SocketKeeper {
     }
     UnixServer current = server;
     if (current != null && current.crashed()) {
-      if (env.nanoTime() - openedAt > STABLE.toNanos()) {
-        backoff.reset();
-      }
-      Duration delay = backoff.next();
+      Duration delay = backoff.nextAfter(env.nanoTime() - openedAt);
       outage.fail(
           "the server on " + current.socket() + " crashed; next try in " + Errors.describe(delay));
       discard();

@@ -25,14 +25,17 @@ final class SocketNames {
 
   private final Path dir;
   private final Path plain;
-  private final String stem;
+  private final String freshPrefix;
   private final Pattern unique;
 
-  SocketNames(Path dir, String name) {
+  /** The kind is the protocol's word for it. One object may serve several kinds under one name. */
+  SocketNames(Path dir, String name, String kind) {
     this.dir = dir;
     int room = Sockets.MAX_PATH_BYTES - Sockets.length(dir) - 1 - SUFFIX.length();
     plain = dir.resolve(stem(name, room) + SUFFIX);
-    stem = stem(name, room - RANDOM_CHARS);
+    String stem = stem(name, room - RANDOM_CHARS);
+    // The digit differs between the kinds that share a directory.
+    freshPrefix = stem + "~" + HexFormat.of().toLowHexDigit(kind.hashCode());
     unique = Pattern.compile(Pattern.quote(stem) + "~[0-9a-f]{6}\\.sock");
   }
 
@@ -51,8 +54,13 @@ final class SocketNames {
   }
 
   Path fresh() {
-    String random = HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt(), 6);
-    return dir.resolve(stem + "~" + random + SUFFIX);
+    String random = HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt(), 5);
+    return dir.resolve(freshPrefix + random + SUFFIX);
+  }
+
+  /** Whether one of the {@link #existing} sockets may be of this kind, and so take its place. */
+  boolean isRival(Path socket) {
+    return socket.equals(plain) || socket.toFile().getName().startsWith(freshPrefix);
   }
 
   /** The sockets of every instance of this plugin, live or dead. */

@@ -43,8 +43,6 @@ public final class WatcherRoute implements Route {
   /** How long a host gets to come back, or to notice a socket, before we make it a new one. */
   private static final Duration PATIENCE = Duration.ofSeconds(3);
 
-  private static final Duration STABLE = Duration.ofSeconds(30);
-
   private enum State {
     WAITING,
     ASKED,
@@ -89,7 +87,7 @@ public final class WatcherRoute implements Route {
             .addAllSupportedVersions(service.versions())
             .build();
     refusal = new Outage(log, "the registration of " + service.name() + " in " + dir);
-    keeper = new SocketKeeper(env, dir, service.name(), kubelet, new Owner());
+    keeper = new SocketKeeper(env, dir, service.name(), service.type(), kubelet, new Owner());
   }
 
   @Override
@@ -207,11 +205,13 @@ public final class WatcherRoute implements Route {
     }
 
     private void enter(State next) {
-      if (state == State.REGISTERED && env.nanoTime() - registeredAt > STABLE.toNanos()) {
-        backoff.reset();
-      }
       state = next;
       timer.cancel();
+    }
+
+    /** To be asked before leaving the state. */
+    private Duration nextDelay() {
+      return backoff.nextAfter(state == State.REGISTERED ? env.nanoTime() - registeredAt : 0);
     }
 
     private void asked() {
@@ -229,8 +229,8 @@ public final class WatcherRoute implements Route {
         refusal.end();
         log.info("registered {} in {}", service.name(), dir);
       } else if (state != State.REFUSED) {
+        Duration delay = nextDelay();
         enter(State.REFUSED);
-        Duration delay = backoff.next();
         refusal.fail(
             "the host in "
                 + dir
@@ -257,27 +257,12 @@ public final class WatcherRoute implements Route {
         }
       }
       if (state == State.REGISTERED && !kubelet && used && server.connections() == 0) {
+        Duration delay = nextDelay();
         enter(State.DROPPED);
         used = false;
         log.info("the host of {} in {} has disconnected", service.name(), dir);
-        timer = env.schedule(backoff.next(), this::renewUnlessReplaced);
+        timer = keeper.renewUnlessReplaced(delay);
       }
-    }
-
-    /** A Go host drops a plugin for a newer instance; coming back then would drop that in turn. */
-    private void renewUnlessReplaced() {
-      env.then(
-          keeper.siblings(),
-          (siblings, error) -> {
-            if (ended || state != State.DROPPED) {
-              return;
-            }
-            if (error == null && siblings.stream().anyMatch(SocketKeeper.Sibling::newer)) {
-              timer = env.schedule(Duration.ofSeconds(1), this::renewUnlessReplaced);
-            } else {
-              keeper.renew();
-            }
-          });
     }
 
     void end() {

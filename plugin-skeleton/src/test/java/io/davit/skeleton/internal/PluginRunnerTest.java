@@ -70,7 +70,7 @@ class PluginRunnerTest implements ReporterPlugin, SocketKeeper.Owner {
   }
 
   private Route route(Env env, Path at) {
-    SocketKeeper own = new SocketKeeper(env, at, "p", false, this);
+    SocketKeeper own = new SocketKeeper(env, at, "p", "T", false, this);
     keeper = own;
     return new Route() {
       @Override

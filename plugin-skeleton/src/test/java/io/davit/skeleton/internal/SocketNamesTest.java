@@ -2,6 +2,7 @@ package io.davit.skeleton.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.davit.core.internal.PluginType;
 import io.davit.core.internal.Sockets;
 import java.nio.file.Path;
 import java.util.HashSet;
@@ -14,7 +15,7 @@ class SocketNamesTest {
 
   @Test
   void aPlainNameIsKept() {
-    assertThat(new SocketNames(DIR, "qrm_cpu-plugin.v1").plain())
+    assertThat(new SocketNames(DIR, "qrm_cpu-plugin.v1", "T").plain())
         .isEqualTo(DIR.resolve("qrm_cpu-plugin.v1.sock"));
   }
 
@@ -35,14 +36,25 @@ class SocketNamesTest {
     for (Path dir : List.of(DIR, Path.of("/" + "d".repeat(82)))) {
       Set<Path> seen = new HashSet<>(Set.of(dir.resolve("kubelet.sock")));
       for (String name : names) {
-        SocketNames sockets = new SocketNames(dir, name);
-        assertThat(sockets.plain()).isEqualTo(new SocketNames(dir, name).plain());
+        SocketNames sockets = new SocketNames(dir, name, "T");
+        assertThat(sockets.plain()).isEqualTo(new SocketNames(dir, name, "T").plain());
         for (Path socket : List.of(sockets.plain(), sockets.fresh(), sockets.fresh())) {
           assertThat(seen.add(socket)).isTrue();
           assertThat(socket.getParent()).isEqualTo(dir);
           assertThat(socket.getFileName().toString()).doesNotStartWith(".");
           assertThat(Sockets.length(socket)).isLessThanOrEqualTo(Sockets.MAX_PATH_BYTES);
         }
+      }
+    }
+  }
+
+  @Test
+  void kindsThatShareADirectoryTellTheirSocketsApart() {
+    List<String> kinds = List.of(PluginType.EVICTION, PluginType.REPORTER, PluginType.QRM);
+    for (String own : kinds) {
+      for (String other : kinds) {
+        assertThat(new SocketNames(DIR, "p", own).isRival(new SocketNames(DIR, "p", other).fresh()))
+            .isEqualTo(own.equals(other));
       }
     }
   }
