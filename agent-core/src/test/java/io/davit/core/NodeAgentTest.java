@@ -67,10 +67,17 @@ class NodeAgentTest {
   @Test
   void startsInOrderStopsInReverseAndSharesItsSettings() {
     Part a = new Part("a");
-    NodeAgent agent = NodeAgent.builder().add(a).add(new Part("b")).nodeName(" node-1\n").build();
+    NodeAgent agent =
+        NodeAgent.builder()
+            .add(a)
+            .add(new Part("b"))
+            .nodeName(" node-1\n")
+            .pluginDir(Path.of(" /p/ \r\n"))
+            .build();
     agent.start();
     agent.start();
     assertThat(a.env.nodeName()).isEqualTo("node-1");
+    assertThat(a.env.pluginDirs()).containsExactly(Path.of("/p"));
     agent.close();
     agent.close();
 
@@ -156,6 +163,8 @@ class NodeAgentTest {
         .hasMessageStartingWith("nodeName \"../x\" must be");
     assertThatThrownBy(() -> NodeAgent.builder().pluginDir(Path.of("/" + "d".repeat(83))))
         .hasMessageContaining("has 84 bytes; the limit is 83");
+    assertThatThrownBy(() -> NodeAgent.builder().stateDir(Path.of("~/s")))
+        .hasMessage("stateDir \"~/s\" begins with ~, which only a shell expands");
     assertThatThrownBy(() -> NodeAgent.builder().build())
         .hasMessageContaining("at least one component");
   }

@@ -4,6 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.read.ListAppender;
 import com.google.common.io.MoreFiles;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
@@ -43,6 +47,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.slf4j.LoggerFactory;
 
 class PluginRegistrationWrapperTest {
   @TempDir Path root;
@@ -454,5 +459,28 @@ class PluginRegistrationWrapperTest {
     own.complete(wrapper);
     assertThat(stoppedByThen.join()).isTrue();
     assertThat(dir).isEmptyDirectory();
+  }
+
+  @Test
+  void saysOnceThatItIsWaitingForAHost() {
+    ListAppender<ILoggingEvent> logged = new ListAppender<>();
+    Logger logger = (Logger) LoggerFactory.getLogger("io.davit.skeleton");
+    logger.setLevel(Level.INFO);
+    logged.start();
+    logger.addAppender(logged);
+    keep(
+        () -> {
+          logger.detachAppender(logged);
+          logger.setLevel(null);
+        });
+    PluginRegistrationWrapper wrapper = start(builder());
+    awaitSocket(wrapper);
+    for (int i = 0; i < 3; i++) {
+      clock.advance(Duration.ofMinutes(1));
+      assertThat(wrapper.health().ready()).isFalse();
+    }
+    assertThat(logged.list)
+        .extracting(ILoggingEvent::toString)
+        .containsExactly("[INFO] p is not registered yet: waiting for a host in " + dir);
   }
 }

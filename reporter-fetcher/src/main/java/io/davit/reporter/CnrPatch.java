@@ -18,6 +18,7 @@ final class CnrPatch {
    */
   record Echo(JsonNode sent, JsonNode stored) {}
 
+  private final String base;
   private final ObjectNode body = NODES.objectNode();
   private final Map<CnrField, JsonNode> changed = new EnumMap<>(CnrField.class);
   private final Map<CnrField, Set<String>> owned = new EnumMap<>(CnrField.class);
@@ -29,6 +30,7 @@ final class CnrPatch {
       JsonNode defaultLabels,
       Ownership ownership,
       Map<CnrField, Echo> echoes) {
+    base = version(object);
     Map<CnrField, List<ReportedValue>> byField = new EnumMap<>(CnrField.class);
     values.forEach(
         (key, each) -> byField.computeIfAbsent(key.field(), k -> new ArrayList<>()).addAll(each));
@@ -65,18 +67,48 @@ final class CnrPatch {
     JsonNode patch =
         Shape.isEmpty(next) && !sharedMap ? NODES.nullNode() : Merge.patch(stored, next);
     body.withObjectProperty(field.section).set(field.key, patch);
-    // A patch is a difference from this version. Applied to a later one, it could undo another
-    // writer's entry, or pass over their change to ours, which would then look like an echo.
-    body.withObjectProperty("metadata").put("resourceVersion", version(object));
+  }
+
+  /**
+   * Leaves out new labels and annotations that the disk has no record of: after a kill, nobody
+   * would ever take them out. The rest cannot wait, as it may be the news that the disk is full.
+   */
+  void withholdUnrecorded(Ownership ownership) {
+    for (CnrField field : List.of(CnrField.LABELS, CnrField.ANNOTATIONS)) {
+      if (field.in(body) instanceof ObjectNode entries) {
+        List<String> unrecorded =
+            entries.propertyNames().stream()
+                .filter(key -> !entries.get(key).isNull() && !ownership.isRecorded(field, key))
+                .toList();
+        if (!unrecorded.isEmpty()) {
+          entries.remove(unrecorded);
+          changed.remove(field);
+        }
+        if (entries.isEmpty()) {
+          body.withObjectProperty(field.section).remove(field.key);
+        }
+      }
+    }
+    body.removeIf(JsonNode::isEmpty);
   }
 
   static String version(JsonNode object) {
     return object.path("metadata").path("resourceVersion").asString("");
   }
 
-  /** The JSON merge patch, which is empty if nothing has to change. */
+  /** Whether nothing has to change. */
+  boolean isEmpty() {
+    return body.isEmpty();
+  }
+
+  /**
+   * The JSON merge patch, for the stored version alone. Applied to a later one, it could undo
+   * another writer's entry, or pass over their change to ours, which would then look like an echo.
+   */
   ObjectNode body() {
-    return body;
+    ObjectNode conditional = body.deepCopy();
+    conditional.withObjectProperty("metadata").put("resourceVersion", base);
+    return conditional;
   }
 
   /** The new value of each field that changes. */

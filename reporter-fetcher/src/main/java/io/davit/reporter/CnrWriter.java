@@ -96,7 +96,8 @@ final class CnrWriter {
     accepted.keySet().retainAll(values.keySet());
     rejected.entrySet().removeIf(e -> !e.getValue().values().equals(values.get(e.getKey())));
     try {
-      metrics.time("update_cnr_cost", () -> writeWithRetries(values));
+      ownership.exclusively(
+          this::invalidate, () -> metrics.time("update_cnr_cost", () -> writeWithRetries(values)));
     } finally {
       rejected.forEach(
           (key, r) -> problems.addAll(key.setAside(SetAside.Reason.REJECTED, r.why())));
@@ -235,8 +236,9 @@ final class CnrWriter {
 
   private void apply(boolean status, Map<Source.Field, List<ReportedValue>> values) {
     CnrPatch patch = patch(status, values);
-    if (!patch.body().isEmpty()) {
-      Map<CnrField, Set<String>> before = ownership.claim(patch.owned());
+    Map<CnrField, Set<String>> before = ownership.claim(patch.owned());
+    patch.withholdUnrecorded(ownership);
+    if (!patch.isEmpty()) {
       try {
         metrics.time(
             status ? "update_cnr_status_cost" : "update_cnr_spec_metadata_cost",

@@ -1,9 +1,12 @@
 package io.davit.reporter;
 
+import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import java.io.IOException;
 import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import tools.jackson.core.JacksonException;
@@ -21,11 +24,45 @@ final class Ownership {
 
   private final ReportCheckpoints checkpoints;
   private final Map<CnrField, Set<String>> owned = new EnumMap<>(CnrField.class);
+  // The checkpoint as this instance last read or wrote it.
+  private Map<CnrField, Set<String>> recorded = Map.of();
   private boolean unsaved;
 
   Ownership(ReportCheckpoints checkpoints) {
     this.checkpoints = checkpoints;
-    checkpoints.read(CHECKPOINT, Ownership::decode).ifPresent(owned::putAll);
+    adopt();
+  }
+
+  /**
+   * Runs a write while other instances of the agent are kept from theirs. What they wrote is ours
+   * too, since they may end at any time; if there is news of that, {@code onNews} runs first.
+   */
+  void exclusively(Runnable onNews, Runnable write) {
+    checkpoints.locked(
+        CHECKPOINT,
+        () -> {
+          if (adopt()) {
+            onNews.run();
+          }
+          write.run();
+        });
+  }
+
+  private boolean adopt() {
+    Map<CnrField, Set<String>> before = recorded;
+    Optional<Map<CnrField, Set<String>>> found = checkpoints.read(CHECKPOINT, Ownership::decode);
+    unsaved |= found.isEmpty() && !isEmpty();
+    recorded = found.orElse(before);
+    if (recorded.equals(before)) {
+      return false;
+    }
+    recorded.forEach(
+        (field, entries) -> owned.put(field, Sets.union(of(field), entries).immutableCopy()));
+    return true;
+  }
+
+  boolean isRecorded(CnrField field, String entry) {
+    return recorded.getOrDefault(field, Set.of()).contains(entry);
   }
 
   boolean isEmpty() {
@@ -49,12 +86,15 @@ final class Ownership {
     return before;
   }
 
-  /** Replaces the entries of the given fields. A failure to save does not stop publishing. */
+  /** Replaces the entries of the given fields. A failure to save is retried. */
   void set(Map<CnrField, Set<String>> entries) {
     unsaved |= entries.entrySet().stream().anyMatch(e -> !of(e.getKey()).equals(e.getValue()));
     owned.putAll(entries);
     if (unsaved) {
       unsaved = !checkpoints.write(CHECKPOINT, encode());
+      if (!unsaved) {
+        recorded = Maps.toMap(EnumSet.allOf(CnrField.class), this::of);
+      }
     }
   }
 

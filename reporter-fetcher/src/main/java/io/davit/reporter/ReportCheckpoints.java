@@ -37,6 +37,7 @@ final class ReportCheckpoints {
   private final Env env;
   private final CheckpointStore store;
   private final Outage outage = new Outage(log, "saving reports");
+  private final Set<String> unreadable = ConcurrentHashMap.newKeySet();
   private final Set<String> failing = ConcurrentHashMap.newKeySet();
   // An empty value stands for a deletion.
   private final Map<String, Optional<GetReportContentResponse>> unsaved = new ConcurrentHashMap<>();
@@ -93,12 +94,15 @@ final class ReportCheckpoints {
   <T> Optional<T> read(String name, Decoder<T> decoder) {
     try {
       Optional<Checkpoint> saved = store.read(name, VERSION);
-      return saved.isEmpty()
-          ? Optional.empty()
-          : Optional.of(decoder.decode(saved.get().payload()));
+      Optional<T> decoded =
+          saved.isEmpty() ? Optional.empty() : Optional.of(decoder.decode(saved.get().payload()));
+      unreadable.remove(name);
+      return decoded;
     } catch (IOException e) {
-      env.metrics().count("reporter_plugin_checkpoint_read_failed");
-      log.warn("starting without the checkpoint {}: {}", name, Errors.describe(e));
+      if (unreadable.add(name)) {
+        env.metrics().count("reporter_plugin_checkpoint_read_failed");
+        log.warn("going on without the checkpoint {}: {}", name, Errors.describe(e));
+      }
       return Optional.empty();
     }
   }
@@ -114,13 +118,30 @@ final class ReportCheckpoints {
     } catch (IOException e) {
       env.metrics().count("reporter_plugin_checkpoint_write_failed");
       failing.add(name);
-      outage.fail(Errors.describe(e) + "; reports are still published, and it will be tried again");
+      outage.fail(
+          Errors.describe(e)
+              + "; it will be tried again, and reports are still published, except that new labels and annotations wait");
       return false;
     }
     if (failing.remove(name) && failing.isEmpty()) {
       outage.end();
     }
     return true;
+  }
+
+  /** Runs an action under the lock of a name or, if that cannot be had, without it. */
+  void locked(String name, Runnable action) {
+    try {
+      store.locked(
+          name,
+          () -> {
+            action.run();
+            return true;
+          });
+    } catch (IOException e) {
+      log.debug("going on without the lock of {}", name, e);
+      action.run();
+    }
   }
 
   Optional<String> problem() {

@@ -4,6 +4,7 @@ import static io.davit.proto.reporter.FieldType.Spec;
 import static io.davit.proto.reporter.FieldType.Status;
 import static io.davit.reporter.Json.json;
 import static io.davit.skeleton.NodeResource.QosLevel.RECLAIMED_CORES;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.davit.core.CheckpointStore;
@@ -240,5 +241,47 @@ class PublishingTest extends PublishingRig {
             }));
     plugin.send(label("a", "2"), label("b", "1"));
     withTimeStill(() -> assertThat((Object) stored(LABELS)).isEqualTo(json("{'a':'2','b':'1'}")));
+  }
+
+  @Test
+  void withdrawsWhatAnOverlappingInstanceWrote() throws Exception {
+    start(builder());
+    RawReporter plugin = plugin("p", label("a", "1"));
+    awaitStored(LABELS, "{'a':'1'}");
+    CheckpointStore store = CheckpointStore.open(dir.resolve("s"));
+    store.locked(
+        "reporter-owned-fields",
+        () -> {
+          store.write(
+              "reporter-owned-fields",
+              1,
+              Json.text("{'Metadata.Labels':['a','b']}").getBytes(UTF_8));
+          edit(cnr -> cnr.withObject(LABELS).put("b", "1").put("x", "1"));
+          return true;
+        });
+    plugin.send(label("c", "1"));
+    awaitStored(LABELS, "{'c':'1','x':'1'}");
+  }
+
+  @Test
+  void aNewLabelWaitsUntilItIsOnRecordAndNothingElseDoes() throws Exception {
+    start(builder());
+    RawReporter plugin = plugin("p", label("a", "1"));
+    awaitStored(LABELS, "{'a':'1'}");
+    // A newer format is neither read nor overwritten.
+    CheckpointStore store = CheckpointStore.open(dir.resolve("s"));
+    store.write("reporter-owned-fields", 2, new byte[0]);
+    plugin.send(label("a", "2"), label("b", "1"), capacity("cpu", "4"));
+    awaitStored("/status/resources", "{'capacity':{'cpu':'4'}}");
+    server.clearRequests();
+    long before = passes();
+    eventually(() -> assertThat(passes()).isGreaterThan(before + 3));
+    assertThat((Object) stored(LABELS)).isEqualTo(json("{'a':'2'}"));
+    assertThat(writes()).isEmpty();
+    assertThat(logged).filteredOn(line -> line.startsWith("WARN")).hasSize(2);
+    assertThat(manager.health().problems().toString()).contains("new labels and annotations wait");
+
+    assertThat(store.delete("reporter-owned-fields")).isTrue();
+    awaitStored(LABELS, "{'a':'2','b':'1'}");
   }
 }

@@ -49,7 +49,7 @@ final class ProfileCache {
               env,
               "profile listener " + (subscribers.size() + 1),
               LISTENER_TIMEOUT,
-              (key, profile) -> listener.changed(key.namespace(), key.name(), profile)));
+              (key, profile) -> listener.onChange(key.namespace(), key.name(), profile)));
     }
     refresher = new Refresher(env, api, settings, table, this::changed);
     restored.forEach(refresher::restore);

@@ -32,7 +32,7 @@ final class RequestQueue {
   private final Deque<Entry> unknown = new ArrayDeque<>();
 
   /** When each request under way ceases to be recent, for those that still are; oldest first. */
-  private final Map<CompletableFuture<?>, Long> recent = new LinkedHashMap<>();
+  private final Map<Entry, Long> recent = new LinkedHashMap<>();
 
   private Cancellable timer = Cancellable.NONE;
   private long nextSlot;
@@ -81,13 +81,13 @@ final class RequestQueue {
       }
       nextSlot = now - Math.min(now - nextSlot, burstNanos) + intervalNanos;
       inFlight++;
-      CompletableFuture<?> request = send.apply(next());
-      recent.put(request, now + RECENT_NANOS);
+      Entry entry = next();
+      recent.put(entry, now + RECENT_NANOS);
       env.then(
-          request,
+          send.apply(entry),
           (result, error) -> {
             inFlight--;
-            recent.remove(request);
+            recent.remove(entry);
             drain();
           });
     }

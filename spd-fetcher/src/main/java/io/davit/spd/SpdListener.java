@@ -12,6 +12,6 @@ public interface SpdListener {
    *
    * @param profile empty if it was deleted
    */
-  void changed(String namespace, String name, Optional<ServiceProfileDescriptor> profile)
+  void onChange(String namespace, String name, Optional<ServiceProfileDescriptor> profile)
       throws Exception;
 }

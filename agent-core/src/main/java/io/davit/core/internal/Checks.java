@@ -28,11 +28,16 @@ public final class Checks {
     return value;
   }
 
-  /** The directory as an absolute path. It need not exist. */
+  /** The directory as an absolute path, less white space around it. It need not exist. */
   public static Path directory(String setting, Path dir) {
-    if (Objects.requireNonNull(dir, setting).toString().isBlank()) {
+    String text = Objects.requireNonNull(dir, setting).toString().strip();
+    if (text.isEmpty()) {
       throw new IllegalArgumentException(setting + " is empty; give a directory");
     }
-    return dir.toAbsolutePath().normalize();
+    if (text.startsWith("~")) {
+      throw new IllegalArgumentException(
+          setting + " " + Errors.quote(text) + " begins with ~, which only a shell expands");
+    }
+    return dir.getFileSystem().getPath(text).toAbsolutePath().normalize();
   }
 }

@@ -39,6 +39,7 @@ import org.slf4j.LoggerFactory;
 public final class PluginRunner {
   private static final Logger log = LoggerFactory.getLogger(PluginRunner.class);
   private static final Duration START_TIMEOUT = Duration.ofSeconds(60);
+  private static final Duration QUIET_WAIT = Duration.ofSeconds(3);
   private static final Duration STOP_TIMEOUT = Duration.ofSeconds(5);
 
   /** Of stop's time. After that it is called anyway, since it may be what lets start return. */
@@ -174,7 +175,25 @@ public final class PluginRunner {
                           backoff.reset();
                           routes = planned.get();
                           routes.forEach(route -> route.start(this::crashed));
+                          retry = env.schedule(QUIET_WAIT, this::sayIfWaiting);
                         })));
+  }
+
+  /** Once, so that a plugin in the wrong directory does not look as if it worked. */
+  private void sayIfWaiting() {
+    if (!isRegistered()) {
+      routes.forEach(
+          route ->
+              log.info(
+                  "{} is not registered yet: {}",
+                  service.name(),
+                  String.join("; ", route.status().problems())));
+    }
+  }
+
+  /** One host is enough: the other directories may be for hosts that this node does not run. */
+  private boolean isRegistered() {
+    return routes.stream().anyMatch(route -> route.status().registered());
   }
 
   private void callStart() throws Exception {
@@ -289,11 +308,9 @@ public final class PluginRunner {
       PluginStatus status = route.status();
       health = health.and(new ComponentHealth(!route.broken(), true, status.problems()));
     }
-    // One host is enough: the other directories may be for hosts that this node does not run.
-    boolean registered = routes.stream().anyMatch(route -> route.status().registered());
     return new ComponentHealth(
         health.live(),
-        health.ready() && registered,
+        health.ready() && isRegistered(),
         health.problems().stream().map(text -> service.name() + ": " + text).toList());
   }
 
