@@ -14,8 +14,8 @@ import org.junit.jupiter.api.extension.ParameterResolver;
 /**
  * Gives each JUnit 5 test a {@link Sandbox}, and closes it afterwards, which fails a test that has
  * left a thread or socket behind. Test, {@code @BeforeEach} and {@code @AfterEach} methods may take
- * the sandbox, or its {@link FakeKubelet}, {@link FakeKatalyst} or {@link FakeClock}, as
- * parameters.
+ * the sandbox, or its {@link FakeKubelet}, {@link FakeKatalyst}, {@link FakeApiServer} or {@link
+ * FakeClock}, as parameters.
  */
 public final class DavitExtension
     implements BeforeEachCallback, AfterEachCallback, ParameterResolver {
@@ -29,7 +29,9 @@ public final class DavitExtension
           FakeKubelet.class,
           Sandbox::kubelet,
           FakeKatalyst.class,
-          Sandbox::katalyst);
+          Sandbox::katalyst,
+          FakeApiServer.class,
+          Sandbox::apiServer);
 
   @Override
   public void beforeEach(ExtensionContext context) {

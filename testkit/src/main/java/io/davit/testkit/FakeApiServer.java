@@ -6,6 +6,7 @@ import com.google.protobuf.ByteString;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import io.davit.core.PodView;
+import io.davit.proto.dra.Claim;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
@@ -131,6 +132,37 @@ public final class FakeApiServer implements AutoCloseable {
         .put("uid", pod.uid());
     json.putObject("spec").put("nodeName", pod.nodeName());
     store.put("pods", json, pod.bytes());
+  }
+
+  /**
+   * Stores a ResourceClaim in {@code default} whose one request, {@code dev}, has been allocated
+   * these devices of a driver on a node, and the Node if it is absent.
+   *
+   * @return what {@link FakeKubelet#prepare} takes
+   */
+  public Claim putClaim(String name, String driver, String node, String... devices) {
+    if (get("nodes", "", node).isEmpty()) {
+      put("nodes", object("v1", "Node", node));
+    }
+    ObjectNode claim = object("resource.k8s.io/v1", "ResourceClaim", name);
+    claim.withObjectProperty("metadata").put("namespace", "default");
+    for (String device : devices) {
+      claim
+          .withArray("/status/allocation/devices/results")
+          .addObject()
+          .put("request", "dev")
+          .put("driver", driver)
+          .put("pool", node)
+          .put("device", device);
+    }
+    String uid = put("resourceclaims", claim).at("/metadata/uid").asString();
+    return Claim.newBuilder().setNamespace("default").setName(name).setUid(uid).build();
+  }
+
+  private static ObjectNode object(String apiVersion, String kind, String name) {
+    ObjectNode object = JsonMapper.shared().createObjectNode();
+    object.put("apiVersion", apiVersion).put("kind", kind).putObject("metadata").put("name", name);
+    return object;
   }
 
   /** A copy of the object. */

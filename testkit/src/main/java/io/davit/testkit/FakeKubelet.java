@@ -252,6 +252,12 @@ public final class FakeKubelet implements AutoCloseable {
     return run.dra().connectedEndpoints(driver);
   }
 
+  /** Waits until one instance of a DRA driver is connected, and returns its endpoint. */
+  @CanIgnoreReturnValue
+  public Path awaitDraDriver(String driver) {
+    return awaitDraDriver(driver, 1).get(0);
+  }
+
   /** Waits until exactly this many instances of a DRA driver are registered and connected. */
   @CanIgnoreReturnValue
   public List<Path> awaitDraDriver(String driver, int instances) {

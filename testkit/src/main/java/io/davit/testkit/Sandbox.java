@@ -43,6 +43,7 @@ public final class Sandbox implements AutoCloseable {
   private final Path dir;
   private @Nullable FakeKubelet kubelet;
   private @Nullable FakeKatalyst katalyst;
+  private @Nullable FakeApiServer apiServer;
 
   /** Creates the directory. */
   public Sandbox() {
@@ -86,6 +87,15 @@ public final class Sandbox implements AutoCloseable {
       open.addLast(katalyst);
     }
     return katalyst;
+  }
+
+  /** The API server, started at the first call. */
+  public synchronized FakeApiServer apiServer() {
+    if (apiServer == null) {
+      apiServer = FakeApiServer.start();
+      open.addLast(apiServer);
+    }
+    return apiServer;
   }
 
   /** Starts a component, and closes it at the end. */

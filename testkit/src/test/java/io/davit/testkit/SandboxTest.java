@@ -19,7 +19,12 @@ class SandboxTest {
   @Test
   @ExtendWith(DavitExtension.class)
   void theExtensionInjectsTheFakesOfOneSandbox(
-      Sandbox sandbox, FakeKubelet kubelet, FakeKatalyst katalyst, FakeClock clock) {
+      Sandbox sandbox,
+      FakeKubelet kubelet,
+      FakeKatalyst katalyst,
+      FakeApiServer api,
+      FakeClock clock) {
+    assertThat(api).isSameAs(sandbox.apiServer());
     assertThat(kubelet).isSameAs(sandbox.kubelet());
     assertThat(clock).isSameAs(sandbox.clock());
     assertThat(kubelet.podResourcesSocket()).exists().startsWith(sandbox.dir());
