@@ -1,0 +1,45 @@
+package io.davit.core.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+
+class LimitsTest extends WithEnv {
+  @Test
+  void discoveryLooksEightDirectoriesDown() throws IOException {
+    Path deepest = dir.resolve("d/".repeat(8));
+    Files.createDirectories(deepest.resolve("d"));
+    leaveStaleSocket(deepest.resolve("d/too-deep"));
+    leaveStaleSocket(deepest.resolve("found"));
+    EndpointRegistry<PluginConnection> registry =
+        new EndpointRegistry<>(env, PluginType.REPORTER, Duration.ZERO, new DiscoveryTest());
+    env.runOnLoop(registry::discover);
+    keep(() -> env.runOnLoop(registry::close));
+
+    eventually()
+        .untilAsserted(
+            () ->
+                assertThat(env.onLoop(env::unclaimedSockets))
+                    .map(status -> status.socket().orElseThrow())
+                    .containsExactly(deepest.resolve("found")));
+  }
+
+  @Test
+  void aPluginNameHasAtMost320Characters() {
+    assertThat(Names.checkPluginName("name", "n".repeat(320))).hasSize(320);
+    assertThatThrownBy(() -> Names.checkPluginName("name", "n".repeat(321)))
+        .hasMessageContaining("1 to 320 characters");
+  }
+
+  @Test
+  void textFromOutsideIsCutInMessages() {
+    assertThat(Errors.oneLine("m".repeat(1000))).isEqualTo("m".repeat(1000));
+    assertThat(Errors.oneLine("m".repeat(1001))).isEqualTo("m".repeat(1000) + "...");
+    assertThat(Errors.quote("v".repeat(261))).isEqualTo('"' + "v".repeat(260) + "...\"");
+  }
+}
