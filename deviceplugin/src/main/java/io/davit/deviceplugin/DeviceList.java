@@ -30,20 +30,31 @@ final class DeviceList {
 
   static final int MAX_DEVICES = MAX_BYTES / MIN_ENTRY_BYTES;
   private static final int MAX_ID_LENGTH = 63;
+  private static final String UNHEALTHY = "Unhealthy";
   static final DeviceList EMPTY =
-      new DeviceList(new Device[0], new byte[0][], Map.of(), new byte[0]);
+      new DeviceList(new Device[0], Map.of(), new byte[0], new int[1], UNHEALTHY);
 
   private final Device[] devices;
-  private final byte[][] entries;
   private final Map<String, Integer> positions;
   private final byte[] message;
 
+  /** Where each device's entry begins in the message, and last the message's end. */
+  private final int[] offsets;
+
+  /** How this message spells the health of a device that is not healthy. */
+  private final String unhealthy;
+
   private DeviceList(
-      Device[] devices, byte[][] entries, Map<String, Integer> positions, byte[] message) {
+      Device[] devices,
+      Map<String, Integer> positions,
+      byte[] message,
+      int[] offsets,
+      String unhealthy) {
     this.devices = devices;
-    this.entries = entries;
     this.positions = positions;
     this.message = message;
+    this.offsets = offsets;
+    this.unhealthy = unhealthy;
   }
 
   /**
@@ -57,24 +68,85 @@ final class DeviceList {
     }
     checkSize(current.size(), "at least ", (long) current.size() * MIN_ENTRY_BYTES);
     Device[] next = current.toArray(new Device[0]);
-    byte[][] nextEntries = new byte[next.length][];
-    boolean sameIds = next.length == devices.length;
-    for (int i = 0; i < next.length; i++) {
-      Device device = next[i];
-      checkArgument(device != null, "entry %s of the device list is null", i);
-      int before =
-          i < devices.length && devices[i].id().equals(device.id())
-              ? i
-              : positions.getOrDefault(device.id(), -1);
-      sameIds &= before == i;
+    Draft draft = new Draft(next, UNHEALTHY);
+    if (draft.size > MAX_BYTES) {
+      // The kubelet reads an empty health as unhealthy, so a list that fits cannot outgrow the
+      // limit by failing.
+      draft = new Draft(next, "");
+    }
+    return draft.finish();
+  }
+
+  /** The next list's message, as stretches of this one's with new entries between them. */
+  private final class Draft {
+    private final Device[] next;
+    private final String spelling;
+    private final int[] nextOffsets;
+    private final List<ByteBuffer> parts = new ArrayList<>();
+    private boolean sameIds;
+    private long size;
+
+    Draft(Device[] next, String spelling) {
+      this.next = next;
+      this.spelling = spelling;
+      nextOffsets = new int[next.length + 1];
+      sameIds = next.length == devices.length;
+      for (int i = 0; i < next.length; ) {
+        i += add(i);
+      }
+    }
+
+    /** Adds the device at this position and any that can be copied with it; returns how many. */
+    private int add(int at) {
+      Device device = next[at];
+      checkArgument(device != null, "entry %s of the device list is null", at);
+      int before = positions.getOrDefault(device.id(), -1);
+      sameIds &= before == at;
+      int count = before < 0 ? 0 : copyable(before, at);
+      if (count > 0) {
+        int shift = (int) size - offsets[before];
+        for (int i = 1; i <= count; i++) {
+          nextOffsets[at + i] = offsets[before + i] + shift;
+        }
+        append(
+            ByteBuffer.wrap(message, offsets[before], offsets[before + count] - offsets[before]));
+        return count;
+      }
       if (before < 0) {
         checkId(device.id());
       }
-      boolean reusable = before >= 0 && devices[before].isListedLike(device);
-      nextEntries[i] = reusable ? entries[before] : encode(device, "Unhealthy");
+      append(ByteBuffer.wrap(encode(device, spelling)));
+      nextOffsets[at + 1] = (int) size;
+      return 1;
     }
-    return new DeviceList(
-        next, nextEntries, sameIds ? positions : index(next), join(next, nextEntries));
+
+    @SuppressWarnings("ReferenceEquality") // spares reading a device that the plugin has kept
+    private int copyable(int before, int at) {
+      boolean sameSpelling = spelling.equals(unhealthy);
+      int most = Math.min(devices.length - before, next.length - at);
+      for (int i = 0; i < most; i++) {
+        Device old = devices[before + i];
+        Device device = next[at + i];
+        boolean alike = old == device || (device != null && old.isListedLike(device));
+        if (!alike || (!sameSpelling && old.health() != Health.HEALTHY)) {
+          return i;
+        }
+      }
+      return most;
+    }
+
+    private void append(ByteBuffer part) {
+      parts.add(part);
+      size += part.remaining();
+    }
+
+    DeviceList finish() {
+      Map<String, Integer> nextPositions = sameIds ? positions : index(next);
+      checkSize(next.length, "", size);
+      ByteBuffer joined = ByteBuffer.allocate((int) size);
+      parts.forEach(joined::put);
+      return new DeviceList(next, nextPositions, joined.array(), nextOffsets, spelling);
+    }
   }
 
   /** The same devices, none of them healthy. */
@@ -169,27 +241,6 @@ final class DeviceList {
     return ListAndWatchResponse.newBuilder().addDevices(entry).build().toByteArray();
   }
 
-  private static byte[] join(Device[] devices, byte[][] entries) {
-    byte[][] parts = entries;
-    if (sizeOf(parts) > MAX_BYTES) {
-      // The kubelet reads an empty health as unhealthy, so a list that fits cannot outgrow the
-      // limit by failing.
-      parts = entries.clone();
-      for (int i = 0; i < parts.length; i++) {
-        if (devices[i].health() == Health.UNHEALTHY) {
-          parts[i] = encode(devices[i], "");
-        }
-      }
-    }
-    long size = sizeOf(parts);
-    checkSize(devices.length, "", size);
-    ByteBuffer message = ByteBuffer.allocate((int) size);
-    for (byte[] part : parts) {
-      message.put(part);
-    }
-    return message.array();
-  }
-
   private static void checkSize(int count, String qualifier, long size) {
     checkArgument(
         size <= MAX_BYTES,
@@ -198,13 +249,5 @@ final class DeviceList {
         qualifier,
         size,
         MAX_BYTES);
-  }
-
-  private static long sizeOf(byte[][] parts) {
-    long size = 0;
-    for (byte[] part : parts) {
-      size += part.length;
-    }
-    return size;
   }
 }

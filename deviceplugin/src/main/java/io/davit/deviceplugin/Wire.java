@@ -1,14 +1,17 @@
 package io.davit.deviceplugin;
 
 import com.google.protobuf.ByteString;
-import com.google.protobuf.UnknownFieldSet;
+import com.google.protobuf.CodedOutputStream;
+import com.google.protobuf.UnsafeByteOperations;
 import io.davit.proto.deviceplugin.AllocateRequest;
 import io.davit.proto.deviceplugin.DevicePluginGrpc;
 import io.davit.proto.deviceplugin.Empty;
+import io.grpc.Drainable;
 import io.grpc.MethodDescriptor;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.UncheckedIOException;
 
 /**
@@ -25,8 +28,13 @@ final class Wire {
 
   /** A string or an embedded message, with its tag. Fields one after another are a message. */
   static ByteString field(int number, ByteString value) {
-    var field = UnknownFieldSet.Field.newBuilder().addLengthDelimited(value).build();
-    return field.toByteString(number);
+    byte[] field = new byte[CodedOutputStream.computeBytesSize(number, value)];
+    try {
+      CodedOutputStream.newInstance(field).writeBytes(number, value);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return UnsafeByteOperations.unsafeWrap(field);
   }
 
   /** One entry of a map from strings to strings. */
@@ -40,10 +48,25 @@ final class Wire {
     return method.toBuilder(method.getRequestMarshaller(), new Bytes()).build();
   }
 
+  /** Goes into gRPC's buffers in one copy, where a plain stream takes two. */
+  private static final class Outgoing extends ByteArrayInputStream implements Drainable {
+    Outgoing(byte[] message) {
+      super(message);
+    }
+
+    @Override
+    public int drainTo(OutputStream target) throws IOException {
+      int length = count - pos;
+      target.write(buf, pos, length);
+      pos = count;
+      return length;
+    }
+  }
+
   private static final class Bytes implements MethodDescriptor.Marshaller<byte[]> {
     @Override
     public InputStream stream(byte[] message) {
-      return new ByteArrayInputStream(message);
+      return new Outgoing(message);
     }
 
     @Override

@@ -81,6 +81,17 @@ class DeviceListTest {
   }
 
   @Test
+  void spellsUnhealthyOutAgainOnceThereIsRoom() throws IOException {
+    List<Device> devices = new ArrayList<>(wideDevices(65_536));
+    devices.set(5, devices.get(5).withHealth(Health.UNHEALTHY));
+    DeviceList full = DeviceList.EMPTY.update(devices);
+    DeviceList roomy = full.update(devices.subList(0, 10));
+    assertThat(ListAndWatchResponse.parseFrom(full.message()).getDevices(5).getHealth()).isEmpty();
+    assertThat(ListAndWatchResponse.parseFrom(roomy.message()).getDevices(5).getHealth())
+        .isEqualTo("Unhealthy");
+  }
+
+  @Test
   void refusesDuplicateAndNullEntries() {
     DeviceList list = DeviceList.EMPTY.update(List.of(Device.of("a"), Device.of("b")));
     assertThatIllegalArgumentException()

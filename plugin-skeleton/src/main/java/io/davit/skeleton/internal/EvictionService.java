@@ -12,7 +12,9 @@ import io.davit.proto.eviction.ConditionType;
 import io.davit.proto.eviction.DeletionOptions;
 import io.davit.proto.eviction.EvictPod;
 import io.davit.proto.eviction.EvictionPluginGrpc;
+import io.davit.proto.eviction.GetEvictPodsRequest;
 import io.davit.proto.eviction.GetEvictPodsResponse;
+import io.davit.proto.eviction.GetThresholdMetRequest;
 import io.davit.proto.eviction.GetTokenResponse;
 import io.davit.proto.eviction.GetTopEvictionPodsRequest;
 import io.davit.proto.eviction.GetTopEvictionPodsResponse;
@@ -26,10 +28,12 @@ import io.davit.skeleton.Evictions;
 import io.davit.skeleton.Threshold;
 import io.davit.skeleton.TopPods;
 import io.davit.skeleton.TopPodsRequest;
+import io.grpc.Channel;
 import io.grpc.ServerServiceDefinition;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 
 /** The eviction protocol around an {@link EvictionPlugin}. */
 public final class EvictionService extends PluginService {
@@ -37,9 +41,11 @@ public final class EvictionService extends PluginService {
   public static final String RECLAIMED_EFFECT_PREFIX = "reclaimed_cores/";
 
   private final ServerServiceDefinition definition;
+  private final Rehearsal rehearsal;
 
   public EvictionService(Env env, EvictionPlugin plugin, PluginTimings timings) {
     super(env, PluginType.EVICTION, plugin, timings);
+    rehearsal = new Rehearsal(env, periods -> EvictionStandIn.script(env, periods));
     definition =
         ServerServiceDefinition.builder(EvictionPluginGrpc.SERVICE_NAME)
             .addMethod(
@@ -49,19 +55,37 @@ public final class EvictionService extends PluginService {
                     request ->
                         GetTokenResponse.newBuilder().setToken(present(plugin.token())).build()))
             .addMethod(
-                EvictionPluginGrpc.getGetEvictPodsMethod(),
+                PodRequests.of(
+                    EvictionPluginGrpc.getGetEvictPodsMethod(),
+                    (pods, rest) ->
+                        GetEvictPodsRequest.newBuilder()
+                            .addAllActivePods(pods)
+                            .mergeFrom(rest)
+                            .build()),
                 Rpc.guarded(
                     guard("evictPods"),
                     request ->
                         encode(present(plugin.evictPods(views(request.getActivePodsList()))))))
             .addMethod(
-                EvictionPluginGrpc.getThresholdMetMethod(),
+                PodRequests.of(
+                    EvictionPluginGrpc.getThresholdMetMethod(),
+                    (pods, rest) ->
+                        GetThresholdMetRequest.newBuilder()
+                            .addAllActivePods(pods)
+                            .mergeFrom(rest)
+                            .build()),
                 Rpc.guarded(
                     guard("thresholdMet"),
                     request ->
                         encode(present(plugin.thresholdMet(views(request.getActivePodsList()))))))
             .addMethod(
-                EvictionPluginGrpc.getGetTopEvictionPodsMethod(),
+                PodRequests.of(
+                    EvictionPluginGrpc.getGetTopEvictionPodsMethod(),
+                    (pods, rest) ->
+                        GetTopEvictionPodsRequest.newBuilder()
+                            .addAllActivePods(pods)
+                            .mergeFrom(rest)
+                            .build()),
                 Rpc.guarded(
                     guard("topEvictionPods"),
                     request -> encode(present(plugin.topEvictionPods(decode(request))))))
@@ -71,6 +95,11 @@ public final class EvictionService extends PluginService {
   @Override
   public List<ServerServiceDefinition> services() {
     return List.of(definition);
+  }
+
+  @Override
+  public CompletableFuture<?> warmUp(Channel channel) {
+    return rehearsal.once();
   }
 
   private static <T> T present(T answer) {

@@ -1,11 +1,9 @@
 package io.davit.skeleton.internal;
 
-import com.google.protobuf.MessageLite;
 import io.davit.core.internal.Env;
 import io.davit.core.internal.Names;
 import io.davit.core.internal.PluginType;
 import io.davit.core.internal.Rpc;
-import io.davit.proto.qrm.Empty;
 import io.davit.proto.qrm.PodResourceAllocationResponse;
 import io.davit.proto.qrm.PodResourceHintsResponse;
 import io.davit.proto.qrm.PodResourceRequest;
@@ -17,13 +15,9 @@ import io.davit.proto.qrm.ResourceHintsResponse;
 import io.davit.proto.qrm.ResourcePluginGrpc;
 import io.davit.proto.qrm.ResourcePluginOptions;
 import io.davit.proto.qrm.ResourceRequest;
-import io.davit.skeleton.CpuSet;
 import io.davit.skeleton.QrmPlugin;
-import io.davit.skeleton.QrmResponses;
 import io.grpc.Channel;
-import io.grpc.MethodDescriptor;
 import io.grpc.ServerServiceDefinition;
-import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
@@ -32,10 +26,12 @@ public final class QrmService extends PluginService {
   private final String resourceName;
   private final ResourcePluginOptions options;
   private final ServerServiceDefinition definition;
+  private final Rehearsal rehearsal;
 
   public QrmService(Env env, QrmPlugin plugin, PluginTimings timings) {
     super(env, PluginType.QRM, plugin, timings);
     resourceName = Names.checkQualifiedName("resourceName", plugin.resourceName());
+    rehearsal = new Rehearsal(env, periods -> QrmStandIn.script(env, periods));
     options =
         ResourcePluginOptions.newBuilder()
             .setWithTopologyAlignment(
@@ -152,35 +148,6 @@ public final class QrmService extends PluginService {
 
   @Override
   public CompletableFuture<?> warmUp(Channel channel) {
-    ResourceRequest request =
-        ResourceRequest.newBuilder()
-            .setResourceName(resourceName)
-            .setHint(QrmResponses.hint(CpuSet.of(0), true))
-            .putResourceRequests(resourceName, 1)
-            .putLabels("a", "b")
-            .putAnnotations("a", "b")
-            .build();
-    roundTrip(
-        ResourcePluginGrpc.getAllocateMethod(),
-        request,
-        echo(request)
-            .mergeFrom(QrmResponses.allocation(request, QrmResponses.cpus(CpuSet.of(0))))
-            .build());
-    roundTrip(
-        ResourcePluginGrpc.getGetTopologyHintsMethod(),
-        request,
-        QrmResponses.hints(request, List.of(request.getHint())));
-    return Rpc.call(
-        channel,
-        ResourcePluginGrpc.getGetResourcePluginOptionsMethod(),
-        Empty.getDefaultInstance(),
-        Duration.ofMinutes(1));
-  }
-
-  /** Loads the classes of an admission call, which cannot be made without the author's code. */
-  private static <Q extends MessageLite, R extends MessageLite> void roundTrip(
-      MethodDescriptor<Q, R> method, Q request, R response) {
-    method.parseRequest(request.toByteString().newInput());
-    method.parseResponse(response.toByteString().newInput());
+    return rehearsal.once();
   }
 }

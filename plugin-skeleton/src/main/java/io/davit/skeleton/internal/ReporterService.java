@@ -12,6 +12,7 @@ import io.davit.core.internal.Transport;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.ReporterPluginGrpc;
 import io.davit.skeleton.ReporterPlugin;
+import io.grpc.Channel;
 import io.grpc.ServerServiceDefinition;
 import java.util.List;
 import java.util.Objects;
@@ -23,10 +24,12 @@ public final class ReporterService extends PluginService {
   private final LatestValue<GetReportContentResponse> reports = new LatestValue<>();
   private final Guard reporting;
   private final Poller<GetReportContentResponse> poller;
+  private final Rehearsal rehearsal;
 
   public ReporterService(Env env, ReporterPlugin plugin, PluginTimings timings) {
     super(env, PluginType.REPORTER, plugin, timings);
     reporting = guard("report", timings.callTimeout(), 1);
+    rehearsal = new Rehearsal(env, periods -> ReporterStandIn.script(env, periods));
     poller =
         new Poller<>(
             env,
@@ -62,6 +65,11 @@ public final class ReporterService extends PluginService {
                 ReporterPluginGrpc.getGetReportContentMethod(), Rpc.async(request -> poller.read()))
             .addMethod(ReporterPluginGrpc.getListAndWatchReportContentMethod(), reports.handler())
             .build());
+  }
+
+  @Override
+  public CompletableFuture<?> warmUp(Channel channel) {
+    return rehearsal.once();
   }
 
   @Override
