@@ -3,6 +3,7 @@ package io.davit.deviceplugin;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
 
+import io.davit.skeleton.Health;
 import java.nio.file.Path;
 import java.util.AbstractList;
 import java.util.Arrays;

@@ -8,6 +8,7 @@ import io.davit.core.internal.Transport;
 import io.davit.proto.deviceplugin.ListAndWatchResponse;
 import io.davit.proto.deviceplugin.NUMANode;
 import io.davit.proto.deviceplugin.TopologyInfo;
+import io.davit.skeleton.Health;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;

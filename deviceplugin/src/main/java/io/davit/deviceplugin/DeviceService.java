@@ -19,6 +19,7 @@ import io.davit.proto.deviceplugin.PreferredAllocationResponse;
 import io.davit.proto.deviceplugin.RegisterRequest;
 import io.davit.proto.deviceplugin.RegistrationGrpc;
 import io.davit.skeleton.DeviceHolder;
+import io.davit.skeleton.Health;
 import io.davit.skeleton.internal.DirectRoute;
 import io.davit.skeleton.internal.Overrides;
 import io.davit.skeleton.internal.PluginService;

@@ -9,6 +9,7 @@ import io.davit.core.internal.Errors;
 import io.davit.core.internal.Guard;
 import io.davit.core.internal.LatestValue;
 import io.davit.core.internal.Outage;
+import io.davit.skeleton.Health;
 import io.davit.skeleton.internal.Poller;
 import java.time.Duration;
 import java.util.Arrays;

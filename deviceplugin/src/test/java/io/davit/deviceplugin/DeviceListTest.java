@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 
 import io.davit.proto.deviceplugin.ListAndWatchResponse;
 import io.davit.proto.deviceplugin.NUMANode;
+import io.davit.skeleton.Health;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -20,6 +20,7 @@ import io.davit.proto.deviceplugin.ContainerAllocateResponse;
 import io.davit.proto.deviceplugin.DevicePluginOptions;
 import io.davit.proto.deviceplugin.DeviceSpec;
 import io.davit.proto.deviceplugin.Mount;
+import io.davit.skeleton.Health;
 import io.davit.testkit.Admission;
 import io.davit.testkit.DavitExtension;
 import io.davit.testkit.DeviceResource;

@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.davit.core.ComponentHealth;
+import io.davit.skeleton.Health;
 import io.davit.testkit.DavitExtension;
 import io.davit.testkit.DeviceResource;
 import io.davit.testkit.FakeClock;

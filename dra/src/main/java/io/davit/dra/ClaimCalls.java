@@ -21,7 +21,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /**
  * The {@code v1.DRAPlugin} service: one result or error for each claim, whatever its neighbours do.
@@ -35,6 +37,7 @@ final class ClaimCalls {
   private final Claims claims;
   private final Guard preparing;
   private final Guard unpreparing;
+  private final Map<String, CompletableFuture<Boolean>> lastTurns = new ConcurrentHashMap<>();
 
   ClaimCalls(Env env, String driver, Claims claims, Guard preparing, Guard unpreparing) {
     this.env = env;
@@ -58,10 +61,34 @@ final class ClaimCalls {
     return forEach(
             "prepare",
             request.getClaimsList(),
-            claim -> preparing.call(() -> response(claims.prepare(claim, call::isCancelled))),
+            claim -> prepareInTurn(claim, call),
             error -> NodePrepareResourceResponse.newBuilder().setError(error).build())
         .thenApply(
             results -> NodePrepareResourcesResponse.newBuilder().putAllClaims(results).build());
+  }
+
+  /**
+   * Each pod that shares a claim asks for it. They queue here, since on the claim's lock they would
+   * take up the threads of every other claim.
+   */
+  private CompletableFuture<NodePrepareResourceResponse> prepareInTurn(Claim claim, Context call) {
+    CompletableFuture<Boolean> turn = new CompletableFuture<>();
+    CompletableFuture<Boolean> previous = lastTurns.put(claim.getUid(), turn);
+    Supplier<CompletableFuture<NodePrepareResourceResponse>> prepare =
+        () -> preparing.call(() -> response(claims.prepare(claim, call::isCancelled)));
+    return (previous == null
+            ? prepare.get()
+            : previous.thenComposeAsync(
+                over ->
+                    call.isCancelled()
+                        ? CompletableFuture.failedFuture(Claims.abandonment())
+                        : prepare.get(),
+                env.workers()))
+        .whenComplete(
+            (response, error) -> {
+              lastTurns.remove(claim.getUid(), turn);
+              turn.complete(true);
+            });
   }
 
   private CompletableFuture<NodeUnprepareResourcesResponse> unprepare(
@@ -95,7 +122,7 @@ final class ClaimCalls {
                       (result, error) -> {
                         env.metrics()
                             .cost(
-                                "dra_claim_call",
+                                "dra_claim_call_cost",
                                 env.nanoTime() - start,
                                 "driver",
                                 driver,

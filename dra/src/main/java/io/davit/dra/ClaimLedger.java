@@ -1,24 +1,27 @@
 package io.davit.dra;
 
+import com.google.common.primitives.Longs;
 import io.davit.core.CheckpointStore;
 import io.davit.core.internal.Env;
 import io.davit.core.internal.Errors;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.attribute.FileTime;
+import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import tools.jackson.core.JacksonException;
 
 /**
- * A driver's claims on disk, one checkpoint each, shared with its other instances. Every method but
- * {@link #knownHoldersOf} blocks.
+ * A driver's claims on disk, one checkpoint each, shared with its other instances. Every method
+ * blocks.
  */
 final class ClaimLedger {
   private static final Logger log = LoggerFactory.getLogger(ClaimLedger.class);
@@ -27,15 +30,18 @@ final class ClaimLedger {
   private final String records;
   private final String releases;
   private final String locks;
-  // Saves reading every record at each prepare. What other instances write comes by refresh().
+  // Saves reading every record at each prepare. What other instances write comes by catchUp().
   private final Map<String, HeldClaim> known = new ConcurrentHashMap<>();
-  private volatile FileTime refreshedFor = FileTime.fromMillis(0);
+  private final Path mark;
+  private final byte[] signature = Longs.toByteArray(ThreadLocalRandom.current().nextLong());
+  private boolean caughtUp;
 
   ClaimLedger(Env env, String driver) {
     this.env = env;
     records = "dra/" + driver + "/claim/";
     releases = "dra/" + driver + "/release/";
     locks = "dra/" + driver + "/lock/";
+    mark = env.stateDir().resolve(".davit-dra-" + driver + ".mark");
   }
 
   /**
@@ -46,6 +52,11 @@ final class ClaimLedger {
   }
 
   Optional<ClaimRecord> read(String uid) throws IOException {
+    // Under the record's lock, lest what was read replace what a later write has made known.
+    return env.checkpoints().locked(records + uid, () -> readLocked(uid));
+  }
+
+  private Optional<ClaimRecord> readLocked(String uid) throws IOException {
     Optional<ClaimRecord> record =
         env.checkpoints()
             .read(records + uid, ClaimRecord.VERSION)
@@ -57,6 +68,7 @@ final class ClaimLedger {
   void write(ClaimRecord record) throws IOException {
     env.checkpoints().write(records + record.uid(), ClaimRecord.VERSION, record.encode());
     known.put(record.uid(), record.held());
+    catchUp();
   }
 
   /** Forgets the claim, and any request to release it. */
@@ -79,25 +91,27 @@ final class ClaimLedger {
     return all;
   }
 
-  /** Learns what other instances have recorded, if anything in the directory has changed. */
-  void refresh() {
-    try {
-      FileTime modified = Files.getLastModifiedTime(env.stateDir());
-      if (!modified.equals(refreshedFor)) {
-        readAll();
-        refreshedFor = modified;
-      }
-    } catch (IOException e) {
-      log.debug(
-          "cannot read the claims in {}; the next call for one will say so", env.stateDir(), e);
-    }
-  }
-
-  /** The claims that were last seen holding any of these devices for use. */
-  List<HeldClaim> knownHoldersOf(List<String> devices) {
+  /** The claims that hold any of these devices for use, whichever instance prepared them. */
+  synchronized List<HeldClaim> holdersOf(List<String> devices) throws IOException {
+    catchUp();
     return known.values().stream()
         .filter(claim -> !Collections.disjoint(claim.devices(), devices))
         .toList();
+  }
+
+  /**
+   * Signs the mark and, if another instance has signed it since we did, reads every record. So an
+   * instance that signs after it has written a record makes the others read that record.
+   */
+  private synchronized void catchUp() throws IOException {
+    if (caughtUp && Files.exists(mark) && Arrays.equals(Files.readAllBytes(mark), signature)) {
+      return;
+    }
+    caughtUp = false;
+    Files.write(mark, signature);
+    known.clear();
+    readAll();
+    caughtUp = true;
   }
 
   /** Needs no lock: this is how a prepare that holds it learns that it has come too late. */

@@ -73,7 +73,7 @@ final class Claims {
     checkListed(claim);
     // The kubelet unprepares only after giving up on this call, and that may have overtaken us.
     if (abandoned.getAsBoolean() || Thread.currentThread().isInterrupted()) {
-      throw new CancellationException("the kubelet gave up before the prepare began");
+      throw abandonment();
     }
     if (old.isPresent() && !old.get().hasAllocationOf(claim)) {
       release(old.get().held());
@@ -85,6 +85,10 @@ final class Claims {
       ledger.withdrawRelease(uid);
     }
     return callPrepare(claim, begun.held());
+  }
+
+  static CancellationException abandonment() {
+    return new CancellationException("the kubelet gave up before the prepare began");
   }
 
   private ClaimRecord callPrepare(DraClaim claim, HeldClaim held) throws Exception {
@@ -123,7 +127,7 @@ final class Claims {
    * Releases orphans that hold these devices now; later, that would undo the new claim's set-up.
    */
   private void takeOver(HeldClaim next) throws Exception {
-    for (HeldClaim holder : ledger.knownHoldersOf(next.devices())) {
+    for (HeldClaim holder : ledger.holdersOf(next.devices())) {
       if (!holder.uid().equals(next.uid())) {
         try {
           // Asking first spares the lock of a live claim, whose own prepare may be wanting ours.
@@ -142,12 +146,7 @@ final class Claims {
   /** Undoes whatever was done for the claim. It never needs the API server. */
   void unprepare(Claim ref, BooleanSupplier abandoned) throws Exception {
     String uid = ref.getUid();
-    try {
-      ledger.requestRelease(uid);
-    } catch (IOException e) {
-      // A full disk must not keep pods from ending. If we fail below, the kubelet asks again.
-      log.debug("cannot note the release of claim {}", uid, e);
-    }
+    noteRelease(uid);
     ledger.locked(
         uid,
         () -> {
@@ -188,11 +187,22 @@ final class Claims {
           if (reason.isPresent()) {
             HeldClaim orphan = record.get().held();
             log.warn("{} is releasing orphaned {}: {}", name, orphan.describe(), reason.get());
+            noteRelease(uid);
             release(orphan);
             metrics.count("dra_orphans_released", "driver", name);
           }
           return true;
         });
+  }
+
+  /** Tells a prepare, under way or yet to come, that what it set up may have been undone. */
+  private void noteRelease(String uid) {
+    try {
+      ledger.requestRelease(uid);
+    } catch (IOException e) {
+      // A full disk must not keep pods from ending. A release that fails is repeated.
+      log.debug("cannot note the release of claim {}", uid, e);
+    }
   }
 
   private void release(HeldClaim claim) throws Exception {

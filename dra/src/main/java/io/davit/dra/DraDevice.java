@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.davit.core.Quantity;
 import io.davit.core.internal.Errors;
 import io.davit.core.internal.Names;
+import io.davit.skeleton.Health;
 import java.math.BigDecimal;
 import java.util.Map;
 import java.util.Objects;
@@ -76,6 +77,11 @@ public final class DraDevice {
     return new DraDevice(Names.checkDnsLabel("device name", name), Map.of(), Map.of(), true);
   }
 
+  /** A device of the given health; see {@link #withHealth}. */
+  public static DraDevice of(String name, Health health) {
+    return of(name).withHealth(health);
+  }
+
   /** Sets a text attribute of at most 64 bytes. */
   public DraDevice withAttribute(String key, String value) {
     checkLength(key, value);
@@ -132,8 +138,8 @@ public final class DraDevice {
    * Says whether the device works. An unhealthy one is withdrawn from the scheduler until it
    * recovers, and reported to the kubelet; pods that have it keep it.
    */
-  public DraDevice withHealthy(boolean healthy) {
-    return new DraDevice(name, attributes, capacities, healthy);
+  public DraDevice withHealth(Health health) {
+    return new DraDevice(name, attributes, capacities, health.equals(Health.HEALTHY));
   }
 
   /** The device's name. */
@@ -142,7 +148,11 @@ public final class DraDevice {
   }
 
   /** Whether the device works. */
-  public boolean healthy() {
+  public Health health() {
+    return healthy ? Health.HEALTHY : Health.UNHEALTHY;
+  }
+
+  boolean healthy() {
     return healthy;
   }
 

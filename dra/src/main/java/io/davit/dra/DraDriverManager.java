@@ -52,7 +52,7 @@ public final class DraDriverManager extends Component {
   private final Map<String, ClaimLedger> ledgers = new ConcurrentHashMap<>();
 
   private DraDriverManager(Builder builder) {
-    super("dra", builder);
+    super("dra-drivers", builder);
     drivers = new LinkedHashMap<>(builder.drivers);
     client = builder.client;
     cdi = builder.cdi;
@@ -132,7 +132,7 @@ public final class DraDriverManager extends Component {
           name,
           name.length(),
           MAX_NAME);
-      checkArgument(drivers.putIfAbsent(name, driver) == null, "driver %s was added twice", name);
+      checkArgument(drivers.putIfAbsent(name, driver) == null, "plugin %s was added twice", name);
       return this;
     }
 

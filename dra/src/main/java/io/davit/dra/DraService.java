@@ -126,7 +126,6 @@ final class DraService extends PluginService {
     if (run != null) {
       run.publisher.tick();
       run.sweeper.tick();
-      env.workers().execute(ledger::refresh);
       source.checkAccess();
       inventory.sendHealth();
     }

@@ -3,6 +3,7 @@ package io.davit.dra;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import io.davit.skeleton.Health;
 import java.util.List;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
@@ -51,7 +52,8 @@ class DraDeviceTest {
     DraDevice read =
         GPU.withVersionAttribute("v", "1.0.0-rc.1+b\n").withCapacity("memory", " 1024Mi\r\n");
 
-    assertThat(read).isEqualTo(clean).isNotEqualTo(clean.withHealthy(false));
+    assertThat(read.health()).isEqualTo(Health.HEALTHY);
+    assertThat(read).isEqualTo(clean).isNotEqualTo(clean.withHealth(Health.UNHEALTHY));
     assertThat(read.isPublishedAs(clean.toJson())).isTrue();
     assertThat(read.isPublishedAs(clean.withCapacity("memory", "1G").toJson())).isFalse();
   }

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.davit.core.CheckpointStore;
 import io.davit.proto.dra.Claim;
+import io.davit.proto.dra.DRAPluginGrpc;
+import io.davit.proto.dra.NodePrepareResourcesRequest;
 import io.davit.testkit.FakeApiServer;
 import io.grpc.Context;
 import java.io.IOException;
@@ -72,6 +74,28 @@ class LateCallTest extends Rig {
   }
 
   @Test
+  void manyPodsThatShareOneSlowClaimHoldUpNoOther() {
+    start(driver);
+    Claim slow = claim("slow", "d0");
+    var stub = DRAPluginGrpc.newFutureStub(kubelet.draPlugin(DRIVER).getChannel());
+    var request = NodePrepareResourcesRequest.newBuilder().addClaims(slow).build();
+    var sharers =
+        IntStream.range(0, 2 * DraService.CLAIM_THREADS)
+            .mapToObj(i -> stub.nodePrepareResources(request))
+            .toList();
+    soon().until(() -> driver.calls.contains("prepare slow"));
+
+    assertThat(prepare(claim("quick", "d1")).getError()).isEmpty();
+
+    finish.countDown();
+    assertThat(sharers)
+        .allSatisfy(
+            call ->
+                assertThat(call.get().getClaimsOrThrow("uid-slow").getDevicesList()).hasSize(1));
+    assertThat(driver.calls).containsExactly("prepare slow", "prepare quick");
+  }
+
+  @Test
   void aPrepareThatTheKubeletGaveUpDoesNotBegin() throws IOException {
     DraDriverManager manager = start(driver);
     Claim claim = claim("a", "d0");
@@ -84,7 +108,7 @@ class LateCallTest extends Rig {
       prepareAll();
     }
 
-    soon().until(() -> meters.find("dra_claim_call").summary() != null);
+    soon().until(() -> meters.find("dra_claim_call_cost").summary() != null);
     assertThat(driver.calls).isEmpty();
     assertThat(manager.heldClaims(DRIVER)).isEmpty();
   }
@@ -130,7 +154,8 @@ class LateCallTest extends Rig {
           return store.delete(release);
         });
 
-    soon().until(() -> meters.find("dra_claim_call").tag("call", "unprepare").summary() != null);
+    soon()
+        .until(() -> meters.find("dra_claim_call_cost").tag("call", "unprepare").summary() != null);
     assertThat(manager.heldClaims(DRIVER)).hasSize(1);
     assertThat(driver.calls).containsExactly("prepare a");
   }

@@ -2,13 +2,8 @@ package io.davit.dra;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Settings;
 import io.davit.testkit.FakeApiServer;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.nio.file.attribute.FileTime;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -82,27 +77,34 @@ class OrphanTest extends Rig {
   }
 
   @Test
-  void anInstanceLearnsWhichDevicesAnotherHasHandedOut() throws IOException {
-    Env env = sandbox.closeAfter(Env.standalone("ledgers", stateIn(dir.resolve("state"))));
-    ClaimLedger ledger = new ClaimLedger(env, DRIVER);
+  void anInstanceKnowsAtOnceWhichDevicesAnotherHasHandedOut() {
     start(driver);
-    ledger.refresh();
-    prepare(claim("a", "d0"));
-    // Two changes within the file system's time resolution would look like none.
-    Files.setLastModifiedTime(dir.resolve("state"), FileTime.fromMillis(1));
-    assertThat(ledger.knownHoldersOf(List.of("d0"))).isEmpty();
+    prepare(claim("first", "d1"));
+    DraDriverManager rolledBack = start(new RecordingDriver(DRIVER));
+    prepare(claim("old", "d0"));
+    rolledBack.close();
+    kubelet.awaitDraDriver(DRIVER, 1);
+    api.delete(CLAIMS, "ns", "old");
 
-    ledger.refresh();
+    prepare(claim("new", "d0"));
 
-    assertThat(ledger.knownHoldersOf(List.of("d0")))
-        .extracting(HeldClaim::name)
-        .containsExactly("a");
+    assertThat(driver.calls).containsExactly("prepare first", "unprepare old", "prepare new");
   }
 
-  private static Settings stateIn(Path dir) {
-    Settings settings = new Settings();
-    settings.stateDir = dir;
-    return settings;
+  @Test
+  void anOrphanThatWasHalfReleasedIsPreparedAnewIfItGetsItsDeviceBack() {
+    start(driver);
+    prepare(claim("a", "d0"));
+    claim("a");
+    driver.onUnprepare =
+        claim -> {
+          throw new IllegalStateException("device is busy");
+        };
+    assertThat(prepare(claim("b", "d0")).getError()).contains("still held by claim ns/a");
+
+    assertThat(prepare(claim("a", "d0")).getError()).isEmpty();
+
+    assertThat(driver.calls).containsExactly("prepare a", "unprepare a", "prepare a");
   }
 
   @Test

@@ -47,7 +47,11 @@ class PrepareTest extends Rig {
     assertThat(manager.heldClaims(DRIVER)).isEmpty();
     assertThat(CheckpointStore.open(dir.resolve("state")).names("")).isEmpty();
     assertThat(
-            meters.get("dra_claim_call").tags("call", "prepare", "result", "ok").summary().count())
+            meters
+                .get("dra_claim_call_cost")
+                .tags("call", "prepare", "result", "ok")
+                .summary()
+                .count())
         .isEqualTo(2);
   }
 

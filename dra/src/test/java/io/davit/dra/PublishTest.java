@@ -3,6 +3,7 @@ package io.davit.dra;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.davit.proto.drahealth.HealthStatus;
+import io.davit.skeleton.Health;
 import io.davit.testkit.FakeApiServer;
 import java.time.Duration;
 import java.util.List;
@@ -161,7 +162,7 @@ class PublishTest extends Rig {
     launch(builder(driver).pollInterval(Duration.ofHours(1)));
     soon().until(() -> kubelet.draHealth(DRIVER).size() == 4);
 
-    driver.offer(() -> List.of(DraDevice.of("d0"), DraDevice.of("d1").withHealthy(false)));
+    driver.offer(() -> List.of(DraDevice.of("d0"), DraDevice.of("d1", Health.UNHEALTHY)));
 
     soon().untilAsserted(() -> assertThat(published()).containsExactly("d0"));
     Map<String, HealthStatus> expected =

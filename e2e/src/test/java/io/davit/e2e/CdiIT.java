@@ -30,9 +30,9 @@ class CdiIT {
     List<CdiEdits> edits =
         List.of(
             NONE.withEnv("A", "old").withEnv("A", "b=c"),
-            NONE.withDeviceNode(Path.of("/dev/null")),
-            NONE.withDeviceNode(Path.of("/dev/zero"), Path.of("/dev/gpu0"), "r"),
-            NONE.withMount(Path.of("/etc"), Path.of("/host etc"), true),
+            NONE.withNode(Path.of("/dev/null")),
+            NONE.withNode(Path.of("/dev/zero"), Path.of("/dev/gpu0"), "r"),
+            NONE.withMount(Path.of("/etc"), Path.of("/host etc")),
             NONE.withMount("tmpfs", Path.of("/scratch"), "tmpfs", List.of("size=1m")),
             NONE.withHook(HookStage.CREATE_CONTAINER, Path.of("/bin/true"), "x y"),
             NONE.withAdditionalGid(4294967295L),

@@ -7,6 +7,7 @@ import io.davit.dra.DraDriverManager;
 import io.davit.dra.HeldClaim;
 import io.davit.dra.Preparation;
 import io.davit.skeleton.CdiEdits;
+import io.davit.skeleton.Health;
 import io.davit.skeleton.PluginContext;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -72,7 +73,7 @@ public final class ScriptedDraDriver implements DraDriver {
                     .withVersionAttribute("firmware", "1.2.3-rc.1+b7")
                     .withCapacity("memory", "16384Mi")
                     .withCapacity("share", "0.5")
-                    .withHealthy(healthy))
+                    .withHealth(healthy ? Health.HEALTHY : Health.UNHEALTHY))
         .toList();
   }
 

@@ -16,7 +16,7 @@ import java.util.regex.Pattern;
  * make the runtime reject the whole file.
  *
  * <pre>{@code
- * CdiEdits.none().withDeviceNode(Path.of("/dev/fuse")).withEnv("FUSE", "1")
+ * CdiEdits.none().withNode(Path.of("/dev/fuse")).withEnv("FUSE", "1")
  * }</pre>
  */
 public final class CdiEdits {
@@ -67,8 +67,8 @@ public final class CdiEdits {
   }
 
   /** Passes a device node through at its own path, for reading and writing. */
-  public CdiEdits withDeviceNode(Path path) {
-    return withDeviceNode(path, path, "rw");
+  public CdiEdits withNode(Path path) {
+    return withNode(path, path, "rw");
   }
 
   /**
@@ -76,7 +76,7 @@ public final class CdiEdits {
    *
    * @param permissions one or more of {@code r} (read), {@code w} (write) and {@code m} (mknod)
    */
-  public CdiEdits withDeviceNode(Path hostPath, Path containerPath, String permissions) {
+  public CdiEdits withNode(Path hostPath, Path containerPath, String permissions) {
     checkArgument(
         PERMISSIONS.matcher(permissions).matches(),
         "device permissions \"%s\" must be one or more of r, w and m",
@@ -91,9 +91,18 @@ public final class CdiEdits {
     return with("deviceNodes", node, CdiVersion.V0_5);
   }
 
-  /** Bind-mounts a host file or directory, without the mounts beneath it. */
-  public CdiEdits withMount(Path hostPath, Path containerPath, boolean readOnly) {
-    List<String> options = List.of(readOnly ? "ro" : "rw", "nosuid", "nodev", "bind");
+  /** Bind-mounts a host file or directory read-only, without the mounts beneath it. */
+  public CdiEdits withMount(Path hostPath, Path containerPath) {
+    return withBind(hostPath, containerPath, "ro");
+  }
+
+  /** As {@link #withMount(Path, Path)}, but the container may write. */
+  public CdiEdits withWritableMount(Path hostPath, Path containerPath) {
+    return withBind(hostPath, containerPath, "rw");
+  }
+
+  private CdiEdits withBind(Path hostPath, Path containerPath, String access) {
+    List<String> options = List.of(access, "nosuid", "nodev", "bind");
     return with("mounts", mount(absolute(hostPath), containerPath, options), CdiVersion.V0_3);
   }
 

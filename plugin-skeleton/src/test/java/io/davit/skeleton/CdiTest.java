@@ -24,7 +24,7 @@ class CdiTest {
   @Test
   void writesOnlyTheFieldsInUse() throws IOException {
     CdiSpec spec =
-        CdiSpec.builder(KIND).device("gpu0", ENV.withDeviceNode(NULL)).commonEdits(ENV).build();
+        CdiSpec.builder(KIND).device("gpu0", ENV.withNode(NULL)).commonEdits(ENV).build();
 
     Path file = CdiDirectory.of(dir.resolve("new")).write(spec);
 
@@ -41,9 +41,11 @@ class CdiTest {
 
   @Test
   void declaresTheLowestVersionThatFits() {
-    assertThat(spec(ENV.withMount(NULL, NULL, true)).version()).isEqualTo("0.3.0");
+    assertThat(spec(ENV.withMount(NULL, NULL)).version()).isEqualTo("0.3.0");
+    assertThat(ENV.withMount(NULL, NULL).toTree().toString()).contains("[ro, ");
+    assertThat(ENV.withWritableMount(NULL, NULL).toTree().toString()).contains("[rw, ");
     assertThat(spec(ENV.withMount("tmpfs", NULL, "tmpfs", List.of())).version()).isEqualTo("0.4.0");
-    assertThat(spec(ENV.withDeviceNode(NULL, Path.of("/dev/x"), "r")).version()).isEqualTo("0.5.0");
+    assertThat(spec(ENV.withNode(NULL, Path.of("/dev/x"), "r")).version()).isEqualTo("0.5.0");
     assertThat(CdiSpec.builder(KIND).device("0a", ENV).build().version()).isEqualTo("0.5.0");
     assertThat(CdiSpec.builder(KIND + ".x").device("a", ENV).build().version()).isEqualTo("0.6.0");
     assertThat(spec(ENV.withIntelRdtClass("gold")).version()).isEqualTo("0.7.0");
@@ -77,8 +79,8 @@ class CdiTest {
     refused(() -> spec(ENV).qualifiedName("other"), "has no device");
     refused(() -> ENV.withEnv("A=B", "c"), "contain '='");
     refused(() -> ENV.withEnv("A", "\0"), "NUL");
-    refused(() -> ENV.withDeviceNode(Path.of("dev/null")), "must be absolute");
-    refused(() -> ENV.withDeviceNode(NULL, NULL, "x"), "r, w and m");
+    refused(() -> ENV.withNode(Path.of("dev/null")), "must be absolute");
+    refused(() -> ENV.withNode(NULL, NULL, "x"), "r, w and m");
     refused(() -> ENV.withAdditionalGid(0), "from 1");
     refused(() -> ENV.withIntelRdtClass(".."), "name of a directory");
     refused(() -> ENV.withNetDevice("a", "x").withNetDevice("b", "x"), "used twice");

@@ -14,7 +14,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class PodStateTest {
-  private static final String FIXTURE = "davit-resource-manager_a-06caa5d37c1d2748b53c2c0302fde7c1.ckpt";
+  private static final String FIXTURE =
+      "davit-resource-manager_a-06caa5d37c1d2748b53c2c0302fde7c1.ckpt";
 
   @Test
   void opensTheCheckpointThatTheFirstReleaseWrote(@TempDir Path dir) throws IOException {

@@ -13,7 +13,7 @@ import org.junit.jupiter.api.io.TempDir;
 class CdiSnippetTest {
   @Test
   void writesAFileForADevicePlugin(@TempDir Path dir) throws IOException {
-    CdiEdits edits = CdiEdits.none().withDeviceNode(Path.of("/dev/fuse")).withEnv("FUSE", "1");
+    CdiEdits edits = CdiEdits.none().withNode(Path.of("/dev/fuse")).withEnv("FUSE", "1");
     CdiSpec spec = CdiSpec.builder("example.com/fuse").device("fuse0", edits).build();
     CdiDirectory.of(dir).write(spec);
     String name = spec.qualifiedName("fuse0"); // example.com/fuse=fuse0

@@ -7,11 +7,11 @@ import io.davit.deviceplugin.Device;
 import io.davit.deviceplugin.DevicePlugin;
 import io.davit.deviceplugin.DevicePluginManager;
 import io.davit.deviceplugin.EniPlugin;
-import io.davit.deviceplugin.Health;
 import io.davit.skeleton.CdiDirectory;
 import io.davit.skeleton.CdiEdits;
 import io.davit.skeleton.CdiSpec;
 import io.davit.skeleton.DeviceHolder;
+import io.davit.skeleton.Health;
 import io.davit.skeleton.PluginContext;
 import io.davit.skeleton.PodResourcesClient;
 import io.davit.testkit.DavitExtension;
@@ -83,7 +83,7 @@ class DevicePluginGuideTest {
         new Cards() {
           private final CdiSpec spec =
               CdiSpec.builder("example.com/card")
-                  .device("card0", CdiEdits.none().withDeviceNode(Path.of("/dev/dri/card0")))
+                  .device("card0", CdiEdits.none().withNode(Path.of("/dev/dri/card0")))
                   .build();
 
           @Override

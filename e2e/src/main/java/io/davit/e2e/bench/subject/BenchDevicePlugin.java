@@ -3,7 +3,7 @@ package io.davit.e2e.bench.subject;
 import io.davit.deviceplugin.Device;
 import io.davit.deviceplugin.DevicePlugin;
 import io.davit.deviceplugin.DevicePluginManager;
-import io.davit.deviceplugin.Health;
+import io.davit.skeleton.Health;
 import io.davit.skeleton.PluginContext;
 import java.nio.file.Path;
 import java.util.ArrayList;
