@@ -18,6 +18,7 @@ import io.davit.skeleton.PluginRegistrationWrapper;
 import io.davit.skeleton.Threshold;
 import io.davit.skeleton.TopPods;
 import io.davit.skeleton.TopPodsRequest;
+import io.davit.testkit.DavitExtension;
 import io.davit.testkit.FakeApiServer;
 import io.davit.testkit.FakeKatalyst;
 import io.davit.testkit.PodBuilder;
@@ -28,7 +29,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.function.DoubleSupplier;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.extension.ExtendWith;
 
 /** The code of docs/eviction-plugins.md. */
 class EvictionGuideTest {
@@ -73,14 +74,14 @@ class EvictionGuideTest {
   }
 
   @Test
-  void aQuarantinedPodIsNamed(@TempDir Path dir) {
+  @ExtendWith(DavitExtension.class)
+  void aQuarantinedPodIsNamed(Sandbox sandbox, FakeKatalyst host) {
+    Path dir = host.pluginDir();
+    sandbox.start(PluginRegistrationWrapper.builder(new Quarantine()).pluginDir(dir).build());
+
     PodView sick = PodBuilder.pod("sick").label("example.com/quarantined", "yes").build();
     PodView well = PodBuilder.pod("well").build();
-    try (FakeKatalyst host = FakeKatalyst.start(dir);
-        var plugin = PluginRegistrationWrapper.builder(new Quarantine()).pluginDir(dir).build()) {
-      plugin.start();
-      assertThat(host.eviction("quarantine").evictPods(List.of(sick, well))).containsExactly(sick);
-    }
+    assertThat(host.eviction("quarantine").evictPods(List.of(sick, well))).containsExactly(sick);
   }
 
   @Test

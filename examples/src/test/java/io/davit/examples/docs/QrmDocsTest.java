@@ -49,10 +49,9 @@ class QrmDocsTest {
   }
 
   @Test
-  void aPluginAnswersTheFakeHost(Sandbox sandbox) {
-    FakeKatalyst host = sandbox.closeAfter(FakeKatalyst.start(sandbox.dir()));
-    var plugin = PluginRegistrationWrapper.builder(new NodeZeroMemory());
-    sandbox.start(plugin.pluginDir(host.pluginDir()).build());
+  void memoryComesFromNodeZero(Sandbox sandbox, FakeKatalyst host) {
+    Path dir = host.pluginDir();
+    sandbox.start(PluginRegistrationWrapper.builder(new NodeZeroMemory()).pluginDir(dir).build());
 
     var answer = host.qrm("memory").allocate(QrmRequestBuilder.request("memory", 4096).build());
     var memory = answer.getAllocationResult().getResourceAllocationOrThrow("memory");
