@@ -5,6 +5,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.core.internal.Checks;
 import io.davit.core.internal.Env;
 import io.davit.core.internal.Errors;
+import io.davit.core.internal.HeapTrimmer;
 import io.davit.core.internal.Names;
 import io.davit.core.internal.Settings;
 import io.davit.core.internal.Sockets;
@@ -122,7 +123,8 @@ public abstract class Component implements AutoCloseable {
 
   /**
    * Starts the component and blocks until the JVM shuts down or it is closed. This is the only
-   * method that installs a shutdown hook.
+   * method that installs a shutdown hook. While it waits, it asks for a full collection when the
+   * JVM has sized the heap far beyond the live data, as it does without options.
    *
    * @throws IllegalStateException if it cannot start, or meets a fatal error such as lack of memory
    */
@@ -130,7 +132,7 @@ public abstract class Component implements AutoCloseable {
     Runtime.getRuntime().addShutdownHook(new Thread(this::close, "davit-" + name + "-shutdown"));
     try {
       start();
-      Throwable fatal = ended.get();
+      Throwable fatal = HeapTrimmer.await(ended);
       if (fatal != null) {
         throw new IllegalStateException(name + " met a fatal error: " + fatal, fatal);
       }

@@ -126,6 +126,9 @@ public final class DevicePluginManager extends Component {
   @Override
   protected void onStart(AgentContext context) {
     Env started = Env.of(context);
+    if (!dryRun) {
+      started.prepareTransport();
+    }
     synchronized (lock) {
       env = started;
       plugins.forEach((resourceName, plugin) -> launch(started, resourceName, plugin));

@@ -89,6 +89,7 @@ public final class PluginRegistrationWrapper extends Component {
   @Override
   protected void onStart(AgentContext context) {
     Env env = Env.of(context);
+    env.prepareTransport();
     PluginService service = kind.apply(env, timings);
     PluginRunner started =
         legacyRegistration && service instanceof QrmService qrm

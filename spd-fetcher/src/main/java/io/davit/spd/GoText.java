@@ -1,5 +1,6 @@
 package io.davit.spd;
 
+import com.google.common.base.Strings;
 import io.davit.core.Quantity;
 import io.davit.core.internal.Errors;
 import java.math.BigDecimal;
@@ -15,6 +16,7 @@ final class GoText {
   private static final Pattern DURATION_PART =
       Pattern.compile("(\\d{1,19}(?:\\.\\d{0,19})?|\\.\\d{1,19})(ns|us|µs|μs|ms|s|m|h)");
   private static final Pattern EXPONENT = Pattern.compile("[eE][+-]?\\d+$");
+  private static final Pattern QUANTITY = Pattern.compile("[+-]?0*(\\d*)(?:\\.(\\d*))?(.*)");
   private static final String DECIMAL_PREFIXES = "num kMGTPE";
   private static final String BINARY_PREFIXES = "KMGTPE";
 
@@ -105,8 +107,12 @@ final class GoText {
     if (amount.signum() == 0) {
       return "0";
     }
+    if (looksCanonical(written)) {
+      return written;
+    }
     if (written.endsWith("i") && amount.scale() <= 0 && amount.abs().doubleValue() >= 1024) {
-      BigInteger whole = amount.toBigInteger();
+      BigInteger most = BigInteger.valueOf(Long.MAX_VALUE);
+      BigInteger whole = amount.toBigInteger().min(most).max(most.negate());
       int power = Math.min(whole.getLowestSetBit() / 10, BINARY_PREFIXES.length());
       return whole.shiftRight(10 * power)
           + (power == 0 ? "" : BINARY_PREFIXES.charAt(power - 1) + "i");
@@ -120,5 +126,26 @@ final class GoText {
     return exponent
         ? digits + "e" + 3 * thousands
         : digits + DECIMAL_PREFIXES.charAt(thousands + 3);
+  }
+
+  /** Go keeps the text of a quantity that passes this rough test, as {@code +1} and 1.500 do. */
+  private static boolean looksCanonical(String written) {
+    Matcher parts = QUANTITY.matcher(written);
+    if (!parts.matches() || parts.group(1).isEmpty()) {
+      return false;
+    }
+    String fraction = Strings.nullToEmpty(parts.group(2));
+    String digits = parts.group(1) + fraction;
+    String suffix = parts.group(3);
+    if (suffix.endsWith("i")) {
+      int room = 14 - 3 * (BINARY_PREFIXES.indexOf(suffix.charAt(0)) + 1);
+      return fraction.isEmpty() && digits.length() <= room && Long.parseLong(digits) % 8 != 0;
+    }
+    int exponent =
+        suffix.length() > 1
+            ? Integer.parseInt(suffix.substring(1))
+            : 3 * (DECIMAL_PREFIXES.indexOf(suffix.isEmpty() ? " " : suffix) - 3);
+    int scale = exponent - fraction.length();
+    return digits.length() <= 18 && scale >= -9 && scale % 3 == 0 && !digits.endsWith("000");
   }
 }

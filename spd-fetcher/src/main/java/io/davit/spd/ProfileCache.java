@@ -1,5 +1,6 @@
 package io.davit.spd;
 
+import com.google.common.collect.Lists;
 import io.davit.core.ComponentHealth;
 import io.davit.core.internal.Cancellable;
 import io.davit.core.internal.Env;
@@ -7,6 +8,8 @@ import io.davit.core.internal.ListenerQueue;
 import io.davit.kube.internal.KubeApi;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -19,6 +22,8 @@ import java.util.concurrent.CompletableFuture;
 final class ProfileCache {
   private static final Duration SWEEP_INTERVAL = Duration.ofSeconds(5);
   private static final Duration LISTENER_TIMEOUT = Duration.ofSeconds(10);
+  private static final Duration AUDIT_INTERVAL = Duration.ofMinutes(1);
+  private static final int AUDITED_PER_SWEEP = 10;
   private static final int PROBLEMS_SHOWN = 5;
 
   private final Env env;
@@ -29,6 +34,9 @@ final class ProfileCache {
       new ArrayList<>();
   private final Refresher refresher;
   private final Cancellable sweeper;
+  private Iterator<List<ProfileKey>> unaudited = Collections.emptyIterator();
+  private boolean auditing;
+  private long lastAudit;
   private long lastSweep;
   private long lastRefused;
 
@@ -54,6 +62,7 @@ final class ProfileCache {
     refresher = new Refresher(env, api, settings, table, this::changed);
     restored.forEach(refresher::restore);
     lastSweep = env.nanoTime();
+    lastAudit = lastSweep;
     sweeper = env.every(SWEEP_INTERVAL, this::sweep);
   }
 
@@ -110,6 +119,43 @@ final class ProfileCache {
       refresher.allWell();
     }
     checkpoints.flush();
+    audit(now);
+  }
+
+  /**
+   * Saves again the profiles whose checkpoints have gone, a few at a time. Another process on the
+   * same state directory deletes those that it does not use itself.
+   */
+  private void audit(long now) {
+    if (!unaudited.hasNext() && now - lastAudit >= AUDIT_INTERVAL.toNanos()) {
+      lastAudit = now;
+      List<ProfileKey> keys =
+          table.entries().stream()
+              .filter(entry -> entry.profile != null)
+              .map(entry -> entry.key)
+              .toList();
+      unaudited = Lists.partition(keys, AUDITED_PER_SWEEP).iterator();
+    }
+    if (auditing || !unaudited.hasNext()) {
+      return;
+    }
+    auditing = true;
+    List<ProfileKey> keys = unaudited.next();
+    env.then(
+        env.blocking(() -> checkpoints.missing(keys)),
+        (missing, error) -> {
+          auditing = false;
+          if (error == null) {
+            missing.forEach(this::saveAgain);
+          }
+        });
+  }
+
+  private void saveAgain(ProfileKey key) {
+    Entry entry = table.find(key.namespace(), key.name());
+    if (entry != null && entry.profile != null) {
+      checkpoints.save(key, Optional.of(entry.profile));
+    }
   }
 
   /** Never before the TTL is up, since the entry is what remembers it. */

@@ -101,6 +101,21 @@ final class ProfileCheckpoints {
     return saved;
   }
 
+  /** Which of these have no checkpoint. One that cannot be read is not missing. Blocks. */
+  List<ProfileKey> missing(List<ProfileKey> keys) {
+    List<ProfileKey> missing = new ArrayList<>();
+    for (ProfileKey key : keys) {
+      try {
+        if (store.read(PREFIX + key, VERSION).isEmpty()) {
+          missing.add(key);
+        }
+      } catch (IOException e) {
+        log.debug("cannot read the checkpoint of profile {}", key, e);
+      }
+    }
+    return missing;
+  }
+
   Optional<String> problem() {
     return outage.problem();
   }

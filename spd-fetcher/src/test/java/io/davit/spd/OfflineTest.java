@@ -159,4 +159,15 @@ class OfflineTest extends Rig {
     assertThat(lookup("newer").status()).isEqualTo(UNAVAILABLE);
     assertThat(total("spd_manager_checkpoint_read_failed")).isEqualTo(2);
   }
+
+  @Test
+  void aCheckpointThatAnotherProcessDeletesIsSavedAgain() throws IOException {
+    cache("web", "h1");
+    await().until(() -> saved().size() == 1);
+    assertThat(CheckpointStore.open(stateDir).delete("spd/ns/web")).isTrue();
+
+    advance(65);
+
+    await().until(() -> saved().equals(List.of("spd/ns/web")));
+  }
 }

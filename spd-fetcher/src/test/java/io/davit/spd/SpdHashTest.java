@@ -69,9 +69,31 @@ class SpdHashTest {
 
   @ParameterizedTest
   @CsvSource({
-    "0.5,500m", "1000m,1", "1500m,1500m", "2000,2k", "1024Ki,1Mi", "1.5Gi,1536Mi", "0.5Ki,512",
-    "1000Ki,1000Ki", "1.5Ki,1536", "12e6,12e6", "1e4,10e3", "0.0,0", "1E,1E", "100n,100n",
-    "2048,2048", "-0.25,-250m", "1.0001Ki,1024102400u"
+    "0.5,500m",
+    "1000m,1",
+    "1500m,1500m",
+    "2000,2k",
+    "1024Ki,1Mi",
+    "1.5Gi,1536Mi",
+    "0.5Ki,512",
+    "1000Ki,1000Ki",
+    "1.5Ki,1536",
+    "12e6,12e6",
+    "1e4,10e3",
+    "0.0,0",
+    "1E,1E",
+    "100n,100n",
+    "2048,2048",
+    "-0.25,-250m",
+    "1.0001Ki,1024102400u",
+    "+1,+1",
+    "1.500,1.500",
+    "1.000,1",
+    "01Ki,01Ki",
+    "+8Ki,8Ki",
+    "1E3,1E3",
+    "9Ei,9223372036854775807",
+    "0.250,250m"
   })
   void writesQuantitiesAsKubernetesDoes(String given, String canonical) {
     assertThat(GoText.quantity(Quantity.parse(given))).isEqualTo(canonical);

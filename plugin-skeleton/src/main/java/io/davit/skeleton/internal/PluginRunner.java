@@ -11,6 +11,7 @@ import io.davit.core.internal.Env;
 import io.davit.core.internal.Errors;
 import io.davit.core.internal.Futures;
 import io.davit.core.internal.Guard;
+import io.davit.core.internal.Outage;
 import io.davit.core.internal.Sockets;
 import io.davit.skeleton.PluginContext;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -65,6 +66,7 @@ public final class PluginRunner {
   private final Callable<Supplier<List<Route>>> plan;
   private final Guard starting;
   private final Guard stopping;
+  private final Outage opening;
   private final Lock inStart = new ReentrantLock();
   private final Backoff backoff = new Backoff(Duration.ofMillis(200), Duration.ofSeconds(5));
   private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
@@ -100,6 +102,7 @@ public final class PluginRunner {
     this.env = env;
     this.service = service;
     this.plan = plan;
+    opening = new Outage(log, "starting " + service.name());
     starting = new Guard(env, "start of " + service.name(), START_TIMEOUT, 1);
     stopping = new Guard(env, "stop of " + service.name(), STOP_TIMEOUT, 1);
   }
@@ -172,9 +175,10 @@ public final class PluginRunner {
                         env.blocking(plan),
                         planned -> {
                           state = State.RUNNING;
-                          backoff.reset();
                           routes = planned.get();
                           routes.forEach(route -> route.start(this::crashed));
+                          backoff.reset();
+                          opening.end();
                           retry = env.schedule(QUIET_WAIT, this::sayIfWaiting);
                         })));
   }
@@ -229,7 +233,7 @@ public final class PluginRunner {
               startFailed(error);
             }
           } catch (RuntimeException e) {
-            log.error("cannot start {}", service.name(), e);
+
             startFailed(e);
           }
         });
@@ -239,6 +243,10 @@ public final class PluginRunner {
     env.metrics().count("plugin_start_failed");
     Duration delay = backoff.next();
     problem = "cannot start: " + Errors.describe(error) + "; next try in " + Errors.describe(delay);
+    // The guard has logged what the plugin's own start threw.
+    if (starting.lastFailure().isEmpty()) {
+      opening.fail(service.name() + " " + problem);
+    }
     tearDown(delay);
   }
 

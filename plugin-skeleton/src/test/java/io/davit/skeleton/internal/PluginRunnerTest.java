@@ -3,6 +3,10 @@ package io.davit.skeleton.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.read.ListAppender;
 import io.davit.core.PluginStatus;
 import io.davit.core.internal.Env;
 import io.davit.core.internal.Settings;
@@ -12,6 +16,7 @@ import io.davit.testkit.FakeClock;
 import io.grpc.ManagedChannel;
 import io.grpc.ServerServiceDefinition;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -21,6 +26,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.awaitility.core.ConditionFactory;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.slf4j.LoggerFactory;
 
 /** Server crashes, which no public call can cause. */
 class PluginRunnerTest implements ReporterPlugin, SocketKeeper.Owner {
@@ -122,4 +128,44 @@ class PluginRunnerTest implements ReporterPlugin, SocketKeeper.Owner {
 
   @Override
   public void changed() {}
+
+  @Test
+  void aServiceThatCannotOpenIsLoggedOnce() {
+    ListAppender<ILoggingEvent> logged = new ListAppender<>();
+    Logger logger = (Logger) LoggerFactory.getLogger(PluginRunner.class);
+    logged.start();
+    logger.addAppender(logged);
+    Settings settings = new Settings();
+    settings.scheduler = clock;
+    try (Env env = Env.standalone("test", settings)) {
+      PluginService service =
+          new PluginService(env, "T", this, PluginTimings.DEFAULT) {
+            @Override
+            public List<ServerServiceDefinition> services() {
+              return List.of();
+            }
+
+            @Override
+            protected CompletableFuture<?> open() {
+              return CompletableFuture.failedFuture(new IOException("no disk"));
+            }
+          };
+      PluginRunner runner = new PluginRunner(env, service, List.of(dir), at -> route(env, at));
+      runner.start();
+      eventually()
+          .until(
+              () -> {
+                clock.advance(Duration.ofSeconds(1));
+                return starts.get() > 3;
+              });
+      PluginRunner.closeAll(List.of(runner));
+      assertThat(logged.list)
+          .filteredOn(line -> line.getLevel().isGreaterOrEqual(Level.WARN))
+          .singleElement()
+          .asString()
+          .contains("p cannot start: no disk");
+    } finally {
+      logger.detachAppender(logged);
+    }
+  }
 }
