@@ -7,6 +7,7 @@ import io.davit.kube.internal.NodePods;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /** Which of this node's pods may be offered to plugins, and which may be evicted. Any thread. */
@@ -34,7 +35,7 @@ final class Candidates {
     for (PodView pod : pods.pods()) {
       try {
         active += isActive(pod) ? 1 : 0;
-        current(pod).ifPresent(offered::add);
+        pods.current(pod).flatMap(this::ifOffered).ifPresent(offered::add);
       } catch (MalformedPodException e) {
         unreadable.add("pod " + pod + " is not offered: " + Errors.describe(e));
       }
@@ -51,8 +52,19 @@ final class Candidates {
 
   /** The latest version of the pod, if the view is fresh and the pod may be evicted even now. */
   Optional<Candidate> evictable(PodView pod) {
+    return pods.current(pod).flatMap(this::ifEvictable);
+  }
+
+  /**
+   * As {@link #evictable}, but by the API server's word: a silent watch looks fresh for a while.
+   */
+  CompletableFuture<Optional<Candidate>> confirmEvictable(PodView pod) {
+    return pods.confirm(pod).thenApply(now -> now.flatMap(this::ifEvictable));
+  }
+
+  private Optional<Candidate> ifEvictable(PodView pod) {
     try {
-      return current(pod).filter(candidate -> !candidate.isSystem());
+      return ifOffered(pod).filter(candidate -> !candidate.isSystem());
     } catch (MalformedPodException e) {
       return Optional.empty(); // the next offer reports it
     }
@@ -74,8 +86,8 @@ final class Candidates {
     return problems;
   }
 
-  private Optional<Candidate> current(PodView pod) {
-    return pods.current(pod)
+  private Optional<Candidate> ifOffered(PodView pod) {
+    return Optional.of(pod)
         .filter(now -> !now.uid().isEmpty() && now.nodeName().equals(nodeName))
         .filter(now -> isActive(now) && !isCritical(now) && !isSkipped(now))
         .map(Candidate::of);

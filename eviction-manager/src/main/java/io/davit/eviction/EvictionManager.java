@@ -126,14 +126,7 @@ public final class EvictionManager extends Component {
 
   @Override
   protected ComponentHealth onHealth() {
-    return Objects.requireNonNull(running)
-        .rounds()
-        .health()
-        .and(
-            new ComponentHealth(
-                true,
-                true,
-                runners.stream().flatMap(runner -> runner.health().problems().stream()).toList()));
+    return Objects.requireNonNull(running).rounds().health().and(PluginRunner.problems(runners));
   }
 
   @Override
@@ -145,11 +138,7 @@ public final class EvictionManager extends Component {
           registry.get(status.name()).flatMap(EvictionEndpoint::problem).stream().toList();
       statuses.add(status.problems().isEmpty() ? status.withProblems(problems) : status);
     }
-    statuses.addAll(
-        runners.stream()
-            .flatMap(runner -> runner.plugins().stream())
-            .filter(status -> !status.registered())
-            .toList());
+    statuses.addAll(PluginRunner.unregistered(runners));
     return statuses;
   }
 

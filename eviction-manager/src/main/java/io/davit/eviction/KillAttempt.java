@@ -25,7 +25,7 @@ import tools.jackson.databind.node.ObjectNode;
 /** What a killer is given: the requests that end one pod. */
 final class KillAttempt implements Victim {
   /** Only a backstop: the request has its own, shorter deadline. */
-  private static final Duration API_WAIT = Duration.ofSeconds(30);
+  static final Duration API_WAIT = Duration.ofSeconds(30);
 
   /** How long the runtime may take beyond the grace period; the kubelet allows the same. */
   private static final Duration RUNTIME_TIMEOUT = Duration.ofMinutes(2);

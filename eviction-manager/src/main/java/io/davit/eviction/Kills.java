@@ -154,18 +154,22 @@ final class Kills implements AutoCloseable {
 
     /** On a worker. A refusal by the API server is routine, so the guard is not told of it. */
     private Optional<ApiException> runKiller() throws Exception {
-      // Checked here, at the last moment, since the call may have waited for a worker.
-      Optional<Candidate> now = candidates.evictable(pod);
-      if (now.isPresent() && !over && !isDryRun.test(nomination.plugin())) {
-        KillAttempt attempt = new KillAttempt(env, api, nomination.about(now.get()));
-        latest = attempt;
-        try {
+      try {
+        // Checked here, at the last moment, since the call may have waited for a worker.
+        Optional<Candidate> now =
+            candidates
+                .evictable(pod)
+                .flatMap(
+                    seen -> Futures.await(candidates.confirmEvictable(pod), KillAttempt.API_WAIT));
+        if (now.isPresent() && !over && !isDryRun.test(nomination.plugin())) {
+          KillAttempt attempt = new KillAttempt(env, api, nomination.about(now.get()));
+          latest = attempt;
           killer.kill(attempt);
-        } catch (ApiException e) {
-          return Optional.of(e);
         }
+        return Optional.empty();
+      } catch (ApiException e) {
+        return Optional.of(e);
       }
-      return Optional.empty();
     }
 
     private void retry(Throwable error) {

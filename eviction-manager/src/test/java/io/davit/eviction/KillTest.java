@@ -86,6 +86,44 @@ class KillTest extends Rig {
   }
 
   @Test
+  void aPodThatBecameProtectedBehindASilentWatchIsSpared() {
+    start(plugin.names(forced(put("web"))));
+    await().until(() -> server.requests("watch", "pods").size() == 1);
+    server.silenceWatches();
+    server.put(pod("web").annotation(QOS, "system_cores").build());
+    server.clearRequests();
+
+    // The pod is looked up again only once the first attempt is over.
+    for (int attempts = 1; attempts <= 2; attempts++) {
+      int wanted = attempts;
+      await()
+          .until(
+              () -> {
+                long rounds = rounds();
+                clock.advance(Duration.ofSeconds(1));
+                await().until(() -> rounds() > rounds);
+                return gauge("victims_cnt", "type", "total") == 1;
+              });
+      await().until(() -> server.requests("list", "pods").size() == wanted || !victims.isEmpty());
+      assertThat(victims).isEmpty();
+    }
+  }
+
+  @Test
+  void nothingIsEvictedUntilTheApiServerConfirmsThePod() {
+    start(plugin.names(forced(put("web"))));
+    FakeApiServer.Fault away = server.refuse(request -> request.is("list", "pods"), 503);
+    server.clearRequests();
+    clock.advance(Duration.ofSeconds(1));
+    await().until(() -> !server.requests("list", "pods").isEmpty() || !victims.isEmpty());
+    assertThat(victims).isEmpty();
+
+    away.close();
+
+    roundsUntil(() -> !evictions().isEmpty());
+  }
+
+  @Test
   void deletionIsAnOptionAndAPodThatIsAlreadyGoneIsASuccess() {
     PodView web = put(pod("web").uid("u1").terminationGracePeriodSeconds(30));
     killer =

@@ -178,22 +178,13 @@ public final class ResourceManager extends Component {
 
   @Override
   protected ComponentHealth onHealth() {
-    return ask(ResourceHost::health)
-        .and(
-            new ComponentHealth(
-                true,
-                true,
-                runners.stream().flatMap(runner -> runner.health().problems().stream()).toList()));
+    return ask(ResourceHost::health).and(PluginRunner.problems(runners));
   }
 
   @Override
   protected List<PluginStatus> onPlugins() {
     List<PluginStatus> statuses = new ArrayList<>(ask(ResourceHost::plugins));
-    statuses.addAll(
-        runners.stream()
-            .flatMap(runner -> runner.plugins().stream())
-            .filter(status -> !status.registered())
-            .toList());
+    statuses.addAll(PluginRunner.unregistered(runners));
     return statuses;
   }
 
