@@ -3,13 +3,18 @@ package io.davit.e2e.bench;
 import static com.google.common.base.Preconditions.checkState;
 import static io.davit.e2e.bench.Unit.MILLISECOND;
 
+import com.google.common.primitives.Doubles;
 import io.davit.e2e.bench.Session.Sized;
 import io.davit.e2e.bench.subject.BenchProfiles;
 import io.davit.e2e.bench.subject.Lines;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalDouble;
 
 /** Rows for service profiles, which come from the real API server. */
 final class ProfileRows {
+  private static final int CHANGES = 5;
   private static final int SHORT_TTL_MILLIS = 10;
 
   private ProfileRows() {}
@@ -55,13 +60,14 @@ final class ProfileRows {
         Peer fetcher =
             stage.start(programs.java(BenchProfiles.class, stage.dir(), node, 1, SHORT_TTL_MILLIS));
         fetcher.await("loaded");
+        fetcher.await("changed");
+        int version = 0;
         for (int run = 0; run < session.runs(); run++) {
-          double[] samples = new double[5];
-          for (int i = 0; i < samples.length; i++) {
-            samples[i] =
-                change(cluster, fetcher, node, size, Cluster.hash(1 + run * samples.length + i));
+          List<Double> samples = new ArrayList<>();
+          while (samples.size() < CHANGES) {
+            change(cluster, fetcher, node, size, Cluster.hash(++version)).ifPresent(samples::add);
           }
-          figures.at(size).add(Side.JAVA, samples);
+          figures.at(size).add(Side.JAVA, Doubles.toArray(samples));
         }
         // The other rows' CNCs list the first hash.
         cluster.setFirstHash(Cluster.hash(0));
@@ -69,16 +75,21 @@ final class ProfileRows {
     }
   }
 
-  private static double change(Cluster cluster, Peer fetcher, String node, int size, String hash)
+  /** Empty if the fetcher did not wait for the CNC, as it does not while that is unread. */
+  private static OptionalDouble change(
+      Cluster cluster, Peer fetcher, String node, int size, String hash)
       throws InterruptedException {
     cluster.setFirstHash(hash);
     Runnable write = cluster.setFirstTarget(node, size, hash);
     Thread.sleep(5 * SHORT_TTL_MILLIS);
-    fetcher.drain("changed");
+    boolean early = !fetcher.drain("changed").isEmpty();
     long start = Lines.now();
     write.run();
+    if (early) {
+      return OptionalDouble.empty();
+    }
     Peer.Event changed = fetcher.await("changed");
     checkState(changed.words().get(1).equals(hash), "wrong %s", changed);
-    return (double) (changed.number(0) - start);
+    return OptionalDouble.of((double) (changed.number(0) - start));
   }
 }

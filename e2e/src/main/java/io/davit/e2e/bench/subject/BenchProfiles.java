@@ -73,6 +73,9 @@ public final class BenchProfiles {
   }
 
   void load() throws InterruptedException {
+    while (fetcher.cnc().isEmpty()) {
+      Thread.sleep(100);
+    }
     for (String name : names) {
       // A cold process on a busy machine can miss the lookup's own deadline.
       while (fetcher.lookup(NAMESPACE, name).status() == SpdLookup.Status.UNAVAILABLE) {
