@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +21,7 @@ public final class Poller<T> {
   private final Duration interval;
   private final Callable<T> probe;
   private final BiConsumer<T, @Nullable Throwable> onResult;
+  private Consumer<T> publisher = value -> {};
   private @Nullable Cancellable timer;
   private @Nullable CompletableFuture<T> next;
   private boolean reading;
@@ -42,6 +44,17 @@ public final class Poller<T> {
     this.interval = interval;
     this.probe = probe;
     this.onResult = onResult;
+  }
+
+  /**
+   * Also hands each value to {@code publisher}, before onResult and on the worker that read it. A
+   * host then waits for one thread less, and a large message is not copied on the loop. The
+   * publisher must not block. It gets values in order, and none once {@link #stop} has returned.
+   */
+  @CanIgnoreReturnValue
+  public synchronized Poller<T> publishing(Consumer<T> publisher) {
+    this.publisher = publisher;
+    return this;
   }
 
   /** Starts polling, and returns the first read. */
@@ -75,8 +88,17 @@ public final class Poller<T> {
   private CompletableFuture<T> begin(CompletableFuture<T> result) {
     reading = true;
     int began = epoch;
-    env.then(guard.call(probe), (value, error) -> finish(began, result, value, error));
+    env.then(
+        guard.call(probe).thenApply(value -> publish(began, value)),
+        (value, error) -> finish(began, result, value, error));
     return result;
+  }
+
+  private synchronized T publish(int began, T value) {
+    if (began == epoch) {
+      publisher.accept(value);
+    }
+    return value;
   }
 
   private void finish(int began, CompletableFuture<T> result, T value, @Nullable Throwable error) {

@@ -32,15 +32,14 @@ public final class ReporterService extends PluginService {
     rehearsal = new Rehearsal(env, periods -> ReporterStandIn.script(env, periods));
     poller =
         new Poller<>(
-            env,
-            reporting,
-            timings.pollInterval(),
-            () -> read(plugin),
-            (report, error) -> {
-              if (error == null && !reports.get().equals(Optional.of(report))) {
-                reports.set(report);
-              }
-            });
+                env, reporting, timings.pollInterval(), () -> read(plugin), (report, error) -> {})
+            .publishing(this::publish);
+  }
+
+  private void publish(GetReportContentResponse report) {
+    if (!reports.get().equals(Optional.of(report))) {
+      reports.set(report);
+    }
   }
 
   private static GetReportContentResponse read(ReporterPlugin plugin) throws Exception {
