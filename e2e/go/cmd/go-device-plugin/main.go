@@ -3,7 +3,8 @@
 //
 //	go-device-plugin [-trace] DIR COUNT
 //
-// The command "change COUNT" offers that many devices and flips the health of the first.
+// The command "change COUNT POSITION" offers that many devices and flips the health of one. With
+// "renew" for "change", it makes every device anew.
 package main
 
 import (
@@ -34,17 +35,15 @@ func main() {
 	flag.Parse()
 	dir := flag.Arg(0)
 	plugin := &plugin{}
-	plugin.offer(wire.Number(flag.Arg(1)), api.Healthy)
+	plugin.list.Set(&api.ListAndWatchResponse{Devices: resized(nil, wire.Number(flag.Arg(1)))})
 	wire.WatchCreated(dir, func(file string) {
 		if filepath.Base(file) == wire.KubeletSocket {
 			plugin.register(dir)
 		}
 	})
 	plugin.register(dir)
-	health, next := api.Healthy, api.Unhealthy
 	wire.Commands(func(words []string) {
-		health, next = next, health
-		plugin.offer(wire.Number(words[1]), health)
+		plugin.change(wire.Number(words[1]), wire.Number(words[2]), words[0] == "renew")
 	})
 }
 
@@ -55,14 +54,26 @@ type plugin struct {
 	server      *grpc.Server
 }
 
-func (p *plugin) offer(count int, firstHealth string) {
+func (p *plugin) change(count, position int, anew bool) {
 	current, _ := p.list.Get()
-	devices := slices.Clone(current.GetDevices()[:min(count, len(current.GetDevices()))])
-	for i := len(devices); i < count; i++ {
-		devices = append(devices, &api.Device{ID: idPrefix + strconv.Itoa(i), Health: api.Healthy})
+	kept, health := current.Devices, api.Unhealthy
+	if position < len(kept) && kept[position].Health == api.Unhealthy {
+		health = api.Healthy
 	}
-	devices[0] = &api.Device{ID: devices[0].ID, Health: firstHealth}
+	if anew {
+		kept = nil
+	}
+	devices := resized(kept, count)
+	devices[position] = &api.Device{ID: devices[position].ID, Health: health}
 	p.list.Set(&api.ListAndWatchResponse{Devices: devices})
+}
+
+func resized(kept []*api.Device, count int) []*api.Device {
+	devices := make([]*api.Device, count)
+	for i := copy(devices, kept); i < count; i++ {
+		devices[i] = &api.Device{ID: idPrefix + strconv.Itoa(i), Health: api.Healthy}
+	}
+	return devices
 }
 
 // A starting kubelet deletes every socket, so each registration serves anew.

@@ -85,7 +85,7 @@ func beginDevices(p *plugin) error {
 	if err := p.ask("GetDevicePluginOptions", &device.DevicePluginOptions{}); err != nil {
 		return err
 	}
-	return p.follow("ListAndWatch", func(message wire.Raw) {
+	return follow(p, "ListAndWatch", func(message *wire.Raw) {
 		received := time.Now()
 		var list device.ListAndWatchResponse
 		wire.Check(message.Decode(&list))
@@ -101,10 +101,8 @@ func beginDevices(p *plugin) error {
 }
 
 func beginReports(p *plugin) error {
-	return p.follow("ListAndWatchReportContent", func(message wire.Raw) {
-		report := &reporter.GetReportContentResponse{}
-		wire.Check(message.Decode(report))
+	return follow(p, "ListAndWatchReportContent", func(report *reporter.GetReportContentResponse) {
 		reportCache.Store(report)
-		wire.Say("report", time.Now().UnixNano(), len(message))
+		wire.Say("report", time.Now().UnixNano(), report.Size())
 	})
 }

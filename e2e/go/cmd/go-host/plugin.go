@@ -109,7 +109,7 @@ func (p *plugin) call(m method, request wire.Raw) (answer wire.Raw, took time.Du
 }
 
 // follow hands over each message of a stream until it ends.
-func (p *plugin) follow(name string, received func(wire.Raw)) error {
+func follow[Message any](p *plugin, name string, received func(*Message)) error {
 	_, m := p.method(name)
 	start := time.Now()
 	stream, err := p.open(context.Background(), m)
@@ -117,7 +117,7 @@ func (p *plugin) follow(name string, received func(wire.Raw)) error {
 		return err
 	}
 	go func() {
-		for message := (wire.Raw{}); stream.RecvMsg(&message) == nil; {
+		for message := new(Message); stream.RecvMsg(message) == nil; message = new(Message) {
 			took := time.Since(start)
 			received(message)
 			p.noteCall(m, took)

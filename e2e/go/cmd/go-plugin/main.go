@@ -53,8 +53,12 @@ func main() {
 	}
 	wire.Say("serving")
 	wire.Commands(func(words []string) {
+		position := 0
+		if len(words) > 2 {
+			position = wire.Number(words[2])
+		}
 		for _, reporter := range reporters {
-			reporter.change(wire.Number(words[1]))
+			reporter.change(wire.Number(words[1]), position)
 		}
 	})
 }

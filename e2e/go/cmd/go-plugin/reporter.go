@@ -24,12 +24,12 @@ var reporters []*reporter
 
 func serveReporter(server *grpc.Server, name string) *registration.PluginInfo {
 	plugin := &reporter{name: name}
-	plugin.change(1)
+	plugin.change(1, 0)
 	reporters = append(reporters, plugin)
 	if *every > 0 {
 		go func() {
 			for range time.Tick(*every) {
-				plugin.change(1)
+				plugin.change(1, 0)
 			}
 		}()
 	}
@@ -46,16 +46,17 @@ type reporter struct {
 	report     wire.Latest[api.GetReportContentResponse]
 }
 
-func (r *reporter) change(kib int) {
+func (r *reporter) change(kib, position int) {
 	r.changing.Lock()
 	defer r.changing.Unlock()
 	for i := len(r.properties); i < kib*propertiesPerKiB; i++ {
-		r.properties = append(r.properties, &node.Property{
-			PropertyName:   fmt.Sprintf("%s.%06d", r.name, i),
-			PropertyValues: []string{fmt.Sprintf("%032d", i), fmt.Sprintf("%032d", i+1)},
-		})
+		r.properties = append(r.properties, r.property(i, i))
 	}
-	r.properties[0] = &node.Property{PropertyName: r.name + ".changes", PropertyValues: []string{strconv.Itoa(r.changes)}}
+	if position == 0 {
+		r.properties[0] = &node.Property{PropertyName: r.name + ".changes", PropertyValues: []string{strconv.Itoa(r.changes)}}
+	} else {
+		r.properties[position] = r.property(position, kib*propertiesPerKiB+r.changes)
+	}
 	r.changes++
 	r.report.Set(&api.GetReportContentResponse{Content: []*api.ReportContent{{
 		GroupVersionKind: &meta.GroupVersionKind{Group: node.GroupName, Version: "v1alpha1", Kind: "CustomNodeResource"},
@@ -65,6 +66,13 @@ func (r *reporter) change(kib int) {
 			Value:     wire.Must(json.Marshal(r.properties[:kib*propertiesPerKiB])),
 		}},
 	}}})
+}
+
+func (r *reporter) property(position, value int) *node.Property {
+	return &node.Property{
+		PropertyName:   fmt.Sprintf("%s.%06d", r.name, position),
+		PropertyValues: []string{fmt.Sprintf("%032d", value), fmt.Sprintf("%032d", position+1)},
+	}
 }
 
 func (r *reporter) GetReportContent(context.Context, *api.Empty) (*api.GetReportContentResponse, error) {

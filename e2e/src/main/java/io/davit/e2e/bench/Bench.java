@@ -3,12 +3,16 @@ package io.davit.e2e.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Stopwatch;
-import com.google.common.base.Throwables;
+import com.google.common.collect.Comparators;
 import io.davit.e2e.bench.Session.Size;
+import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.PrintStream;
+import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
@@ -31,6 +35,9 @@ import picocli.CommandLine.Parameters;
     })
 public final class Bench implements Callable<Integer> {
   private static final int RUNS = 3;
+  // No row may take more than one part in this many of the whole time.
+  private static final int ROW_SHARE = 5;
+  private static final Duration CLEARING_UP = Duration.ofSeconds(15);
   private static final double QUICK_TIME_SCALE = 0.25;
 
   private final PrintStream table = new PrintStream(System.out, true, UTF_8);
@@ -52,6 +59,9 @@ public final class Bench implements Callable<Integer> {
   @Option(names = "--size", split = ",", description = "small, usual or large; default all.")
   private @Nullable Set<Size> size;
 
+  @Option(names = "--minutes", paramLabel = "N", description = "Time limit; default 12.")
+  private int minutes = 12;
+
   @Option(names = "--jdk", paramLabel = "DIR", description = "Runs the Java side on this JDK.")
   private Path jdk = Path.of(System.getProperty("java.home"));
 
@@ -63,6 +73,9 @@ public final class Bench implements Callable<Integer> {
 
   @Option(names = "--on-node", hidden = true)
   private boolean onNode;
+
+  @Option(names = "--began", hidden = true)
+  private Instant began = Instant.now();
 
   @Option(names = "--help", usageHelp = true, description = "Show this help.")
   boolean help;
@@ -79,8 +92,8 @@ public final class Bench implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException, InterruptedException {
-    if ((runs != null && runs < 1) || (timeScale != null && timeScale <= 0)) {
-      System.err.println("--runs and --time-scale must be above 0");
+    if ((runs != null && runs < 1) || (timeScale != null && timeScale <= 0) || minutes < 1) {
+      System.err.println("--runs, --time-scale and --minutes must be above 0");
       return CommandLine.ExitCode.USAGE;
     }
     Programs programs =
@@ -107,18 +120,18 @@ public final class Bench implements Callable<Integer> {
   private boolean run(Row row, Programs programs) throws InterruptedException {
     Set<Size> sizes = size != null ? size : quick ? Set.of(Size.USUAL) : Set.of(Size.values());
     double scale = timeScale != null ? timeScale : quick ? QUICK_TIME_SCALE : 1;
-    Session session = new Session(programs, sizes, runs(), scale);
+    Duration whole = Duration.ofMinutes(minutes);
+    Duration left = Duration.between(Instant.now(), began.plus(whole).minus(CLEARING_UP));
     Stopwatch stopwatch = Stopwatch.createStarted();
-    try {
-      row.measurement.run(session);
-      session.figures().forEach(figure -> table.println(figure.markdown()));
-      System.err.println(row + " took " + stopwatch.elapsed().toSeconds() + " s");
-      return true;
-    } catch (IOException | RuntimeException e) {
-      table.println("| " + row + " | **not measured** |");
-      System.err.print(row + " failed: " + Throwables.getStackTraceAsString(e));
-      return false;
-    }
+    Outcome outcome =
+        Outcome.of(
+            row.toString(),
+            row.measurement,
+            new Session(programs, sizes, runs(), scale),
+            Comparators.min(left, whole.dividedBy(ROW_SHARE)));
+    outcome.lines().forEach(table::println);
+    System.err.println(row + " took " + stopwatch.elapsed().toSeconds() + " s");
+    return outcome.complete();
   }
 
   /** The node's own programs are never idle, so it starts only after the other rows are done. */
@@ -126,9 +139,20 @@ public final class Bench implements Callable<Integer> {
     List<String> command = new ArrayList<>();
     command.add(root.resolve("e2e/node/with-node").toString());
     command.add(root.resolve("e2e/bench").toString());
-    command.addAll(List.of("--no-build", "--on-node"));
+    command.addAll(List.of("--no-build", "--on-node", "--began", began.toString()));
     command.addAll(arguments);
-    return new ProcessBuilder(command).inheritIO().start().waitFor() == 0;
+    Process node = new ProcessBuilder(command).redirectError(Redirect.INHERIT).start();
+    boolean reached = false;
+    try (BufferedReader output = node.inputReader(UTF_8)) {
+      for (String line = output.readLine(); line != null; line = output.readLine()) {
+        reached |= line.startsWith("|");
+        (line.startsWith("|") ? table : System.err).println(line);
+      }
+    }
+    if (!reached) {
+      table.println(Outcome.failure("rows on the node", "it did not start"));
+    }
+    return node.waitFor() == 0;
   }
 
   private void printHeader() throws IOException {

@@ -63,10 +63,13 @@ final class CallRows {
     session.inTurn(
         (side, stage) -> {
           Peer host = plugin.start(session.programs(), side, stage);
-          host.time(method, figures.sizes().iterator().next(), session.millis(side.warmUpMillis()));
+          long warmUp = side.warmUpMillis();
           for (int size : figures.sizes()) {
-            host.time(method, size, session.millis(300));
-            figures.at(size).add(side, host.time(method, size, session.millis(700)));
+            host.time(method, size, session.millis(warmUp));
+            warmUp = side.resizeMillis();
+            figures
+                .at(size)
+                .add(side, host.time(method, size, session.millis(Session.WINDOW_MILLIS)));
           }
         });
   }
@@ -78,7 +81,7 @@ final class CallRows {
         (side, stage) -> {
           Peer host = plugin.start(session.programs(), side, stage);
           calls.measure(side, host, argument);
-          if (side == Side.JAVA) {
+          if (side == Side.JAVA && !calls.hasWarm()) {
             calls.measureWarm(host, argument, method -> true);
           }
         });

@@ -5,52 +5,80 @@ import static io.davit.e2e.bench.Unit.MILLISECOND;
 import static io.davit.e2e.bench.Unit.NANOSECONDS;
 
 import com.google.common.io.MoreFiles;
+import com.google.common.primitives.Doubles;
 import io.davit.e2e.bench.Programs.Kind;
 import io.davit.e2e.bench.Session.Sized;
 import io.davit.e2e.bench.subject.BenchReportHost;
+import io.davit.e2e.bench.subject.BenchReporterPlugin;
 import io.davit.e2e.bench.subject.Lines;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
 import java.util.stream.DoubleStream;
 
 /** Rows that time a change until it has reached the host. */
 final class ChangeRows {
   private static final int NEW_SOCKETS = 40;
+  private static final long SEED = 7;
 
   private ChangeRows() {}
 
   static void deviceList(Session session) throws IOException, InterruptedException {
     Sized received = session.sized("Device-list update, one changed", "devices", 16, 10_000);
     Sized decoded = session.sized("The same, with the host's decoding", "devices", 16, 10_000);
+    Figure anew =
+        session.figure("Device-list update, every device made anew", "10,000 devices", NANOSECONDS);
     received.target(figure -> figure.fasterThanGo(2));
     session.inTurn(
         (side, stage) -> {
           Peer host = stage.goHost("register");
           Peer plugin = stage.start(session.programs().devicePlugin(side, stage.dir(), 16));
           host.await("list");
-          AtomicInteger changes = new AtomicInteger();
+          DeviceChanges changes = new DeviceChanges(host, plugin);
           long warmUp = side.warmUpMillis();
           for (int size : received.sizes()) {
-            DoubleStream.Builder withDecoding = DoubleStream.builder();
-            Session.Sample update =
-                () -> {
-                  long start = Lines.now();
-                  plugin.send("change", size);
-                  Peer.Event list = host.await("list");
-                  int unhealthy = changes.incrementAndGet() % 2;
-                  checkState(
-                      list.number(2) == size && list.number(3) == unhealthy, "wrong %s", list);
-                  withDecoding.add((double) (list.number(1) - start));
-                  return (double) (list.number(0) - start);
-                };
-            int unmeasured = session.repeat(warmUp, update).length;
-            received.at(size).add(side, session.repeat(700, update));
-            decoded.at(size).add(side, withDecoding.build().skip(unmeasured).toArray());
-            warmUp = 300;
+            Session.Sample update = () -> changes.time("change", size);
+            session.repeat(warmUp, update);
+            changes.withDecoding.clear();
+            received.at(size).add(side, session.repeat(Session.WINDOW_MILLIS, update));
+            decoded.at(size).add(side, Doubles.toArray(changes.withDecoding));
+            warmUp = side.resizeMillis();
+            if (size == received.usual()) {
+              Session.Sample renewal = () -> changes.time("renew", size);
+              session.repeat(warmUp, renewal);
+              anew.add(side, session.repeat(Session.WINDOW_MILLIS, renewal));
+            }
           }
         });
+  }
+
+  /** Makes a device fail and recover, then another elsewhere in the list. */
+  private static final class DeviceChanges {
+    final List<Double> withDecoding = new ArrayList<>();
+    private final Random random = new Random(SEED);
+    private final Peer host;
+    private final Peer plugin;
+    private int position;
+    private int unhealthy;
+
+    DeviceChanges(Peer host, Peer plugin) {
+      this.host = host;
+      this.plugin = plugin;
+    }
+
+    double time(String command, int size) throws IOException, InterruptedException {
+      position = unhealthy == 0 ? random.nextInt(size) : position;
+      unhealthy = 1 - unhealthy;
+      long start = Lines.now();
+      plugin.send(command, size, position);
+      Peer.Event list = host.await("list");
+      checkState(list.number(2) == size && list.number(3) == unhealthy, "wrong %s", list);
+      withDecoding.add((double) (list.number(1) - start));
+      return (double) (list.number(0) - start);
+    }
   }
 
   static void report(Session session) throws IOException, InterruptedException {
@@ -62,12 +90,15 @@ final class ChangeRows {
           Peer host = reportHost(session, side, stage);
           Peer plugin = stage.start(session.programs().plugin(side, Kind.REPORTER, stage.dir()));
           host.await("report");
+          Random random = new Random(SEED);
           long warmUp = side.warmUpMillis();
           for (int kib : figures.sizes()) {
             Session.Sample change =
                 () -> {
+                  int position =
+                      1 + random.nextInt(kib * BenchReporterPlugin.PROPERTIES_PER_KIB - 1);
                   long start = Lines.now();
-                  plugin.send("change", kib);
+                  plugin.send("change", kib, position);
                   Peer.Event report = host.await("report");
                   checkState(report.number(0) > start, "a report came twice");
                   checkState(
@@ -75,8 +106,8 @@ final class ChangeRows {
                   return (double) (report.number(0) - start);
                 };
             session.repeat(warmUp, change);
-            figures.at(kib).add(side, session.repeat(700, change));
-            warmUp = 300;
+            figures.at(kib).add(side, session.repeat(Session.WINDOW_MILLIS, change));
+            warmUp = side.resizeMillis();
           }
         });
   }

@@ -33,13 +33,18 @@ final class Figure {
     (side == Side.JAVA ? java : go).add(samples);
   }
 
+  boolean isMeasured() {
+    return !java.isEmpty();
+  }
+
   Figure fasterThanGo(int times) {
-    return target(() -> times + "x Go", () -> java.median() * times <= go.median());
+    return target(go, () -> times + "x Go", () -> java.median() * times <= go.median());
   }
 
   /** Holds for the p99 as well, where there is one. */
   Figure withinGo(double times) {
     return target(
+        go,
         () -> "within " + times + "x of Go",
         () ->
             java.median() <= times * go.median()
@@ -47,18 +52,24 @@ final class Figure {
   }
 
   Figure atMost(double limit) {
-    return target(() -> unit.format(limit), () -> java.median() <= limit);
+    return target(java, () -> unit.format(limit), () -> java.median() <= limit);
   }
 
   /** Takes the limit from the Java side of another figure. */
   Figure atMost(double times, Figure other, String what) {
     return target(
+        other.java,
         () -> what + ": " + unit.format(times * other.java.median()),
         () -> java.median() <= times * other.java.median());
   }
 
-  private Figure target(Supplier<String> text, BooleanSupplier met) {
-    verdict = () -> List.of(text.get(), met.getAsBoolean() ? "yes" : "**no**");
+  /** There is no verdict if a row was cut off before it had the series that the target needs. */
+  private Figure target(Series needed, Supplier<String> text, BooleanSupplier met) {
+    verdict =
+        () ->
+            needed.isEmpty()
+                ? List.of("", "")
+                : List.of(text.get(), met.getAsBoolean() ? "yes" : "**no**");
     return this;
   }
 

@@ -44,11 +44,15 @@ final class FirstCalls {
       throws IOException, InterruptedException {
     List<String> methods = host.methods().stream().filter(chosen).toList();
     for (String method : methods) {
-      host.time(method, argument, session.millis(Side.JAVA.warmUpMillis() / 2) / methods.size());
+      host.time(method, argument, session.millis(Side.JAVA.warmUpMillis()) / methods.size());
     }
     for (String method : methods) {
       addWarm(method, host.time(method, argument, session.millis(150)));
     }
+  }
+
+  boolean hasWarm() {
+    return warmP99s.values().stream().anyMatch(Figure::isMeasured);
   }
 
   void addWarm(String method, double[] samples) {

@@ -22,8 +22,9 @@ enum Row {
   PUBLISH(true, AgentRows::publish),
   MANY_REPORTERS(true, AgentRows::manyReporters),
   AGENT(true, AgentRows::footprint),
-  LOOKUP(true, ProfileRows::lookup),
-  CNC_CHANGE(true, ProfileRows::cncChange);
+  CNC_CHANGE(true, ProfileRows::cncChange),
+  // Last, since loading its largest size takes longest and is the least loss if time runs out.
+  LOOKUP(true, ProfileRows::lookup);
 
   @Immutable
   interface Measurement {

@@ -30,6 +30,9 @@ final class Session {
     double take() throws IOException, InterruptedException;
   }
 
+  /** How long one run measures warm work of one size. */
+  static final long WINDOW_MILLIS = 600;
+
   private static final int LEAST_SAMPLES = 20;
   // One sample of profile lookups takes this long.
   private static final long LEAST_MILLIS = 25;

@@ -48,7 +48,7 @@ class GoHostIT {
               assertThat(host.await("registered").text())
                   .isEqualTo("DevicePlugin example.com/bench");
               assertThat(host.await("list").words()).endsWith("8", "0");
-              plugin.send("change", 10_000);
+              plugin.send("change", 10_000, 0);
               assertThat(host.await("list").words()).endsWith("10000", "1");
               return callAll(host, 2);
             },
@@ -82,7 +82,7 @@ class GoHostIT {
               Peer plugin = stage.start(PROGRAMS.plugin(side, Kind.REPORTER, stage.dir()));
               host.await("registered");
               host.await("report");
-              plugin.send("change", 256);
+              plugin.send("change", 256, 100);
               assertThat(host.await("report").number(1)).isGreaterThan(250_000);
               return callAll(host, 1);
             },

@@ -95,33 +95,38 @@ public final class Poller<T> {
   }
 
   private synchronized T publish(int began, T value) {
-    if (began == epoch) {
+    if (isCurrent(began)) {
       publisher.accept(value);
     }
     return value;
   }
 
   private void finish(int began, CompletableFuture<T> result, T value, @Nullable Throwable error) {
-    boolean current;
-    synchronized (this) {
-      current = began == epoch;
-      reading = false;
-      CompletableFuture<T> wanted = next;
-      next = null;
-      if (wanted != null) {
-        begin(wanted);
-      }
-    }
     try {
-      if (current) {
+      if (isCurrent(began)) {
         onResult.accept(value, error);
       }
     } finally {
+      // Only now, or the publisher could see the next value before onResult has had this one.
+      beginNext();
       if (error == null) {
         result.complete(value);
       } else {
         result.completeExceptionally(error);
       }
+    }
+  }
+
+  private synchronized boolean isCurrent(int began) {
+    return began == epoch;
+  }
+
+  private synchronized void beginNext() {
+    reading = false;
+    CompletableFuture<T> wanted = next;
+    next = null;
+    if (wanted != null) {
+      begin(wanted);
     }
   }
 

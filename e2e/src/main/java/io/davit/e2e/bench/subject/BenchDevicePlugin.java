@@ -12,7 +12,8 @@ import java.util.List;
 
 /**
  * A device plugin with every hook of the protocol. Arguments: DIR COUNT. The command {@code change
- * COUNT} offers that many devices and flips the health of the first.
+ * COUNT POSITION} offers that many devices and flips the health of one. With {@code renew} for
+ * {@code change}, it makes every device anew, as a plugin does that scans its hardware.
  */
 public final class BenchDevicePlugin implements DevicePlugin {
   private volatile List<Device> devices = List.of();
@@ -20,13 +21,12 @@ public final class BenchDevicePlugin implements DevicePlugin {
 
   public static void main(String[] args) throws Exception {
     BenchDevicePlugin plugin = new BenchDevicePlugin();
-    plugin.offer(Integer.parseInt(args[1]), Health.HEALTHY);
+    plugin.devices = resized(List.of(), Integer.parseInt(args[1]));
     Lines.run(
         DevicePluginManager.builder().add(plugin).pluginDir(Path.of(args[0])).build(),
-        words -> {
-          boolean healthy = plugin.devices.get(0).health() == Health.HEALTHY;
-          plugin.offer(Integer.parseInt(words[1]), healthy ? Health.UNHEALTHY : Health.HEALTHY);
-        });
+        words ->
+            plugin.change(
+                Integer.parseInt(words[1]), Integer.parseInt(words[2]), words[0].equals("renew")));
   }
 
   @Override
@@ -53,14 +53,20 @@ public final class BenchDevicePlugin implements DevicePlugin {
   @Override
   public void preStart(List<Device> started) {}
 
-  private void offer(int count, Health ofFirst) {
-    List<Device> next =
-        new ArrayList<>(count < devices.size() ? devices.subList(0, count) : devices);
+  private void change(int count, int position, boolean anew) {
+    List<Device> old = devices;
+    List<Device> next = resized(anew ? List.of() : old, count);
+    boolean healthy = position >= old.size() || old.get(position).health() == Health.HEALTHY;
+    next.set(position, next.get(position).withHealth(healthy ? Health.UNHEALTHY : Health.HEALTHY));
+    devices = next;
+    changed.run();
+  }
+
+  private static List<Device> resized(List<Device> kept, int count) {
+    List<Device> next = new ArrayList<>(count < kept.size() ? kept.subList(0, count) : kept);
     for (int i = next.size(); i < count; i++) {
       next.add(Device.of("dev-" + i).withNode(Path.of("/dev/bench/dev-" + i)));
     }
-    next.set(0, next.get(0).withHealth(ofFirst));
-    devices = next;
-    changed.run();
+    return next;
   }
 }

@@ -13,11 +13,12 @@ import java.util.List;
 
 /**
  * Reports node properties, of which the first counts the changes. Argument: DIR. The command {@code
- * change KIB} makes the next report about that large.
+ * change KIB [POSITION]} makes the next report about that large. Given a position, it changes that
+ * property in place of the first, and leaves its length as it is.
  */
 public final class BenchReporterPlugin implements ReporterPlugin {
   // A property takes about 128 bytes of JSON.
-  private static final int PROPERTIES_PER_KIB = 8;
+  public static final int PROPERTIES_PER_KIB = 8;
 
   private final List<Property> properties = new ArrayList<>();
   private int count;
@@ -26,10 +27,12 @@ public final class BenchReporterPlugin implements ReporterPlugin {
 
   public static void main(String[] args) throws Exception {
     BenchReporterPlugin plugin = new BenchReporterPlugin();
-    plugin.change(1);
+    plugin.change(1, 0);
     Lines.run(
         PluginRegistrationWrapper.builder(plugin).pluginDir(Path.of(args[0])).build(),
-        words -> plugin.change(Integer.parseInt(words[1])));
+        words ->
+            plugin.change(
+                Integer.parseInt(words[1]), words.length > 2 ? Integer.parseInt(words[2]) : 0));
   }
 
   @Override
@@ -47,14 +50,23 @@ public final class BenchReporterPlugin implements ReporterPlugin {
     return List.of(Reports.nodeResourceProperties(properties.subList(0, count)));
   }
 
-  private synchronized void change(int kib) {
+  private synchronized void change(int kib, int position) {
     count = kib * PROPERTIES_PER_KIB;
     for (int i = properties.size(); i < count; i++) {
-      properties.add(
-          Property.ofValues(name() + "." + padded(i, 6), padded(i, 32), padded(i + 1, 32)));
+      properties.add(property(i, i));
     }
-    properties.set(0, Property.ofValues(name() + ".changes", Integer.toString(changes++)));
+    properties.set(
+        position,
+        position == 0
+            ? Property.ofValues(name() + ".changes", Integer.toString(changes))
+            : property(position, count + changes));
+    changes++;
     changed.run();
+  }
+
+  private Property property(int position, int value) {
+    return Property.ofValues(
+        name() + "." + padded(position, 6), padded(value, 32), padded(position + 1, 32));
   }
 
   private static String padded(int number, int digits) {
