@@ -9,6 +9,7 @@ import io.davit.core.CheckpointFile.DamagedException;
 import io.davit.core.internal.AtomicFiles;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -102,8 +103,17 @@ public final class CheckpointStore {
       return new CheckpointStore(
           dir.toRealPath(), onDamaged, bootId, AtomicFiles.SYSTEM, Duration.ofMinutes(1));
     } catch (IOException e) {
-      throw new IOException("cannot keep checkpoints in " + dir + ": " + e, e);
+      throw cannotOpen(dir, e);
     }
+  }
+
+  static IOException cannotOpen(Path dir, IOException cause) {
+    String why =
+        cause instanceof AccessDeniedException
+            ? "user %s cannot write there; run as root, or set stateDir"
+                .formatted(System.getProperty("user.name"))
+            : cause.toString();
+    return new IOException("cannot keep checkpoints in " + dir + ": " + why, cause);
   }
 
   /** The same store as it would be seen during another boot, for testing what a reboot does. */

@@ -8,6 +8,7 @@ import io.davit.core.internal.AtomicFiles;
 import io.davit.core.internal.AtomicFiles.Step;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
@@ -217,6 +218,14 @@ class CheckpointStoreTest {
     Path file = Files.createFile(dir.resolve("file"));
     assertThatThrownBy(() -> CheckpointStore.open(file))
         .hasMessageStartingWith("cannot keep checkpoints in " + file);
+  }
+
+  @Test
+  void aForbiddenDirectoryIsExplainedWithTheUserAndTheFix() {
+    assertThat(CheckpointStore.cannotOpen(Path.of("/state"), new AccessDeniedException("/state")))
+        .hasMessage(
+            "cannot keep checkpoints in /state: user %s cannot write there; run as root, or set stateDir",
+            System.getProperty("user.name"));
   }
 
   private void assertUntouchable(String why) throws IOException {

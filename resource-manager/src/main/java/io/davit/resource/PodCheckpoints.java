@@ -80,6 +80,7 @@ final class PodCheckpoints implements AutoCloseable {
         .thenApplyAsync(
             written -> {
               pod.state = next;
+              pod.absorbed.clear();
               pod.unapplied = true;
               return true;
             },

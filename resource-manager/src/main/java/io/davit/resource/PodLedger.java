@@ -84,13 +84,15 @@ final class PodLedger {
   void observe(List<PodView> views, boolean fresh) {
     Set<String> active = new HashSet<>();
     for (PodView view : views) {
-      if (Pods.isActive(view)) {
-        active.add(view.uid());
-        pods.computeIfAbsent(
-            view.uid(), uid -> new TrackedPod(uid, view.toString(), PodState.EMPTY));
-      }
       TrackedPod pod = pods.get(view.uid());
-      if (pod != null && !view.equals(pod.view)) {
+      boolean unchanged = pod != null && view.equals(pod.view);
+      if ((pod != null && unchanged) ? pod.activeInView : Pods.isActive(view)) {
+        active.add(view.uid());
+        pod =
+            pods.computeIfAbsent(
+                view.uid(), uid -> new TrackedPod(uid, view.toString(), PodState.EMPTY));
+      }
+      if (pod != null && !unchanged) {
         update(pod, view);
       }
     }
@@ -111,8 +113,10 @@ final class PodLedger {
       List<Demand> demands = Pods.demands(view, settings.aliases());
       if (!demands.equals(pod.demands)) {
         pod.demands = demands;
+        pod.absorbed.clear();
         pod.refusedAtEpoch = -1;
       }
+      pod.activeInView = Pods.isActive(view);
       pod.view = view;
       pod.unapplied = true;
     } catch (RuntimeException e) {

@@ -98,6 +98,10 @@ final class Reconciler {
         }
         continue;
       }
+      if (report.equals(pod.absorbed.get(endpoint.resourceName()))) {
+        pod.reported.remove(endpoint.resourceName());
+        continue;
+      }
       try {
         report.getContainerResourcesMap().values().forEach(ResourceEndpoint::check);
         pod.reported.put(endpoint.resourceName(), report);
@@ -136,6 +140,9 @@ final class Reconciler {
   static PodState absorb(TrackedPod pod) {
     PodState next =
         pod.state.withGrants(grants -> pod.demands.forEach(demand -> absorb(pod, demand, grants)));
+    if (next.equals(pod.state)) {
+      pod.absorbed.putAll(pod.reported);
+    }
     pod.reported.clear();
     return next;
   }

@@ -37,6 +37,9 @@ final class TrackedPod {
 
   List<Demand> demands = List.of();
 
+  /** Whether {@link #view} shows a pod that has not finished. */
+  boolean activeInView;
+
   /** Whether the pod has finished or left the node, and since when. */
   boolean ended;
 
@@ -61,6 +64,9 @@ final class TrackedPod {
 
   /** What each plugin last reported for the pod, until it has been taken over. */
   final Map<String, ContainerResources> reported = new HashMap<>();
+
+  /** The reports that are known to change nothing in the present state and demands. */
+  final Map<String, ContainerResources> absorbed = new HashMap<>();
 
   /** The plugins that other admissions must leave alone for now. */
   Set<String> reserved = Set.of();

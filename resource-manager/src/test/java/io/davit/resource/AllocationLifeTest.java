@@ -106,6 +106,18 @@ class AllocationLifeTest {
   }
 
   @Test
+  void aReportThatOnceChangedNothingCountsAgainAfterAChange() throws IOException {
+    reports(Map.of("a", "1"));
+    admitA();
+    node.reconcileUntil(
+        () -> assertThat(cpu.requests(GetResourcesAllocationRequest.class)).hasSizeGreaterThan(3));
+    for (String cpus : new String[] {"2", "1"}) {
+      reports(Map.of("a", cpus));
+      node.reconcileUntil(() -> assertThat(node.applied).containsEntry("a", Map.of("cpu", cpus)));
+    }
+  }
+
+  @Test
   void reconcileIgnoresMalformedAndUnofferedPodsAndReleasesDepartedOnes() throws IOException {
     reports(Map.of("a", "1"));
     node.put(pod("daemon", "cpu").owner("DaemonSet", "d"));
