@@ -15,8 +15,10 @@ import io.davit.proto.dra.NodePrepareResourcesResponse;
 import io.davit.proto.dra.NodeUnprepareResourceResponse;
 import io.davit.proto.dra.NodeUnprepareResourcesRequest;
 import io.davit.proto.dra.NodeUnprepareResourcesResponse;
+import io.grpc.Channel;
 import io.grpc.Context;
 import io.grpc.ServerServiceDefinition;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -53,6 +55,22 @@ final class ClaimCalls {
         .addMethod(DRAPluginGrpc.getNodePrepareResourcesMethod(), Rpc.async(this::prepare))
         .addMethod(DRAPluginGrpc.getNodeUnprepareResourcesMethod(), Rpc.async(this::unprepare))
         .build();
+  }
+
+  /** Requests without claims are answered at once, and reach none of the driver's code. */
+  static CompletableFuture<?> warmUp(Channel channel) {
+    Duration timeout = Duration.ofMinutes(1);
+    return CompletableFuture.allOf(
+        Rpc.call(
+            channel,
+            DRAPluginGrpc.getNodePrepareResourcesMethod(),
+            NodePrepareResourcesRequest.getDefaultInstance(),
+            timeout),
+        Rpc.call(
+            channel,
+            DRAPluginGrpc.getNodeUnprepareResourcesMethod(),
+            NodeUnprepareResourcesRequest.getDefaultInstance(),
+            timeout));
   }
 
   private CompletableFuture<NodePrepareResourcesResponse> prepare(

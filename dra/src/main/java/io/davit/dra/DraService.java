@@ -12,6 +12,7 @@ import io.davit.skeleton.internal.PluginTimings;
 import io.davit.skeleton.internal.Poller;
 import io.davit.skeleton.internal.Route;
 import io.davit.skeleton.internal.WatcherRoute;
+import io.grpc.Channel;
 import io.grpc.ServerServiceDefinition;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -93,6 +94,11 @@ final class DraService extends PluginService {
                 DRAResourceHealthGrpc.getNodeWatchResourcesMethod(),
                 inventory.healthStream().handler())
             .build());
+  }
+
+  @Override
+  public CompletableFuture<?> warmUp(Channel channel) {
+    return ClaimCalls.warmUp(channel);
   }
 
   /** Needs neither the devices nor the API server, so that pods can end while those are broken. */
