@@ -11,6 +11,7 @@ import io.davit.proto.deviceplugin.Mount;
 import io.davit.skeleton.internal.CdiNames;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -64,11 +65,32 @@ public final class Allocation {
     if (devices.size() == 1) {
       return devices.get(0).allocation();
     }
-    Map<Slot, Set<Edit>> bySlot = new LinkedHashMap<>();
+    List<Edit> all = new ArrayList<>();
+    Set<Slot> slots = new HashSet<>();
     for (Device device : devices) {
       for (Edit edit : device.allocation().edits) {
-        bySlot.computeIfAbsent(edit.slot(), slot -> new LinkedHashSet<>()).add(edit);
+        all.add(edit);
+        slots.add(edit.slot());
       }
+    }
+    return slots.size() == all.size() ? sideBySide(devices, all) : merged(all);
+  }
+
+  /** With nothing to merge, the response is the devices' own, which each has encoded only once. */
+  private static Allocation sideBySide(List<Device> devices, List<Edit> all) {
+    ByteString response = ByteString.EMPTY;
+    for (Device device : devices) {
+      response = response.concat(device.allocation().toResponse());
+    }
+    Allocation joined = new Allocation(all);
+    joined.encoded = response;
+    return joined;
+  }
+
+  private static Allocation merged(List<Edit> all) {
+    Map<Slot, Set<Edit>> bySlot = new LinkedHashMap<>();
+    for (Edit edit : all) {
+      bySlot.computeIfAbsent(edit.slot(), slot -> new LinkedHashSet<>()).add(edit);
     }
     List<Edit> merged = new ArrayList<>(bySlot.size());
     for (Set<Edit> edits : bySlot.values()) {

@@ -20,7 +20,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Keeps what the kubelet is told equal to what one plugin offers. It changes on the loop alone. */
+/**
+ * Keeps what the kubelet is told equal to what one plugin offers. It changes on the loop, except
+ * that a new list is sent from the worker that read it.
+ */
 final class Inventory {
   private static final Logger log = LoggerFactory.getLogger(Inventory.class);
   private static final String GAUGE = "device_plugin_devices";
@@ -53,7 +56,14 @@ final class Inventory {
     this.resourceName = resourceName;
     this.probing = probing;
     this.staleTimeout = staleTimeout;
-    poller = new Poller<>(env, probing, pollInterval, this::read, this::accept);
+    poller =
+        new Poller<Reading>(env, probing, pollInterval, this::read, this::accept)
+            .publishing(
+                reading -> {
+                  if (reading.refusal() == null) {
+                    publish(reading.list());
+                  }
+                });
     refusal = new Outage(log, "the device list of " + resourceName);
   }
 
@@ -114,7 +124,7 @@ final class Inventory {
     } else {
       refusal.end();
       endStaleness();
-      publish(reading.list());
+      publish(reading.list()); // sent already, unless the list went stale in between
       firstList.complete(true);
     }
   }
@@ -134,7 +144,7 @@ final class Inventory {
     }
   }
 
-  private void publish(DeviceList list) {
+  private synchronized void publish(DeviceList list) {
     current = list;
     // The kubelet rewrites its checkpoint for every message.
     if (!Arrays.equals(list.message(), messages.get().orElse(null))) {

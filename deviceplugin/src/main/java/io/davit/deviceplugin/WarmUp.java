@@ -82,5 +82,6 @@ final class WarmUp {
     Path path = Path.of("/sample");
     Device device = Device.of("a").withNode(path).withMount(path, path);
     Allocation.of(List.of(device.withEnv("A", "1"), device.withEnv("A", "2"))).toResponse();
+    Allocation.of(List.of(device, Device.of("b").withEnv("A", "1"))).toResponse();
   }
 }

@@ -40,6 +40,21 @@ class AllocationTest {
   }
 
   @Test
+  void devicesThatShareNothingGiveAllThatEachDeclares() {
+    Allocation joined =
+        Allocation.of(
+            List.of(
+                Device.of("a").withNode(Path.of("/dev/a")).withEnv("A", "1"),
+                Device.of("b"),
+                Device.of("c").withEnv("C", "3")));
+    Allocation expected =
+        Allocation.empty().withNode(Path.of("/dev/a")).withEnv("A", "1").withEnv("C", "3");
+
+    assertThat(joined).isEqualTo(expected);
+    assertThat(joined.toResponse().toByteArray()).isEqualTo(expected.toResponse().toByteArray());
+  }
+
+  @Test
   void aLaterValueReplacesAnEarlierOne() {
     assertThat(A.withEnv("X", "1").withEnv("X", "2")).isEqualTo(A.withEnv("X", "2"));
   }
