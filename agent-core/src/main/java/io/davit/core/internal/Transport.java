@@ -21,6 +21,7 @@ import io.grpc.netty.shaded.io.netty.channel.nio.NioIoHandler;
 import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioDomainSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioServerDomainSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
+import io.grpc.netty.shaded.io.netty.util.concurrent.FastThreadLocalThread;
 import java.io.IOException;
 import java.net.SocketAddress;
 import java.net.UnixDomainSocketAddress;
@@ -58,9 +59,10 @@ public final class Transport implements AutoCloseable {
     preset("leakDetection.level", "disabled");
   }
 
-  // One arena of 1 MiB chunks, where Netty's default has two arenas per CPU.
+  // One arena of 1 MiB chunks, where Netty's default has two arenas per CPU. The I/O thread
+  // keeps 16 small buffers of each size at hand.
   private static final ByteBufAllocator ALLOCATOR =
-      new PooledByteBufAllocator(true, 1, 1, 8192, 7, 0, 0, false);
+      new PooledByteBufAllocator(true, 1, 1, 8192, 7, 16, 0, false);
 
   private final boolean epoll = epollLoads();
   private final EventLoopGroup group;
@@ -68,12 +70,23 @@ public final class Transport implements AutoCloseable {
   Transport(ThreadFactory threads) {
     group =
         new MultiThreadIoEventLoopGroup(
-            1, threads, epoll ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
+            1, recycling(threads), epoll ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
     // A fat jar built without merging service files loses gRPC's default policy.
     LoadBalancerRegistry policies = LoadBalancerRegistry.getDefaultRegistry();
     if (policies.getProvider("pick_first") == null) {
       policies.register(new PickFirstLoadBalancerProvider());
     }
+  }
+
+  /** Netty reuses its buffer and queue objects only on threads of its own class. */
+  private static ThreadFactory recycling(ThreadFactory threads) {
+    return task -> {
+      Thread model = threads.newThread(task);
+      Thread thread = new FastThreadLocalThread(task, model.getName());
+      thread.setDaemon(model.isDaemon());
+      thread.setUncaughtExceptionHandler(model.getUncaughtExceptionHandler());
+      return thread;
+    };
   }
 
   /** Initialises the classes that take longest, and starts nothing. */

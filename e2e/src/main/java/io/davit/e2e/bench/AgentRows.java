@@ -121,9 +121,15 @@ final class AgentRows {
     Figure memory = session.figure("Full agent's memory", size, BYTES).atMost(160 * MEBIBYTE);
     Figure cpu = session.figure("Idle CPU, full agent", size, SHARE_OF_CORE);
     cpu.atMost(FootprintRows.IDLE_CPU_TARGET);
+    // The full agent sends all pods to each eviction plugin in every round. This one only waits.
+    Figure waitingCpu = session.figure("Idle CPU, agent", REPORTERS + " reporters", SHARE_OF_CORE);
+    waitingCpu.atMost(FootprintRows.IDLE_CPU_TARGET);
     Programs programs = session.programs();
     try (Cluster cluster = new Cluster(programs);
-        Stage stage = new Stage(programs)) {
+        Stage stage = new Stage(programs);
+        Stage quiet = new Stage(programs)) {
+      Peer waiting = startExampleAgent(session, quiet);
+      quiet.start(programs.go("go-plugin", "-count", REPORTERS, "reporter", quiet.dir()));
       cluster.crowdNode();
       cluster.listProfiles(Cluster.CROWDED_NODE, PROFILES);
       stage.start(programs.go("go-plugin", "-count", REPORTERS, "reporter", stage.dir()));
@@ -144,8 +150,10 @@ final class AgentRows {
       for (int run = 0; run < session.runs(); run++) {
         // A whole number of the agent's 5 s periods, whatever the time scale.
         Peer.CpuMeter meter = agent.meterCpu();
+        Peer.CpuMeter ofWaiting = waiting.meterCpu();
         Thread.sleep(5000 * Math.max(1, session.millis(10_000) / 5000));
         cpu.add(Side.JAVA, meter.shareOfCore());
+        waitingCpu.add(Side.JAVA, ofWaiting.shareOfCore());
         memory.add(Side.JAVA, (double) agent.residentBytes());
       }
     }

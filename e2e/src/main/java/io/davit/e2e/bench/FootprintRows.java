@@ -1,5 +1,6 @@
 package io.davit.e2e.bench;
 
+import static com.google.common.base.Preconditions.checkState;
 import static io.davit.e2e.bench.Unit.BYTES;
 import static io.davit.e2e.bench.Unit.MEBIBYTE;
 import static io.davit.e2e.bench.Unit.NANOSECONDS;
@@ -8,6 +9,7 @@ import static io.davit.e2e.bench.Unit.SHARE_OF_CORE;
 import io.davit.e2e.bench.subject.BareDevicePlugin;
 import io.davit.e2e.bench.subject.BenchDevicePlugin;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.EnumMap;
 import java.util.List;
@@ -19,11 +21,15 @@ import java.util.function.Function;
 final class FootprintRows {
   static final double IDLE_CPU_TARGET = 0.002;
   private static final int DEVICES = 16;
+  // Each takes seconds to make, and serves two rows.
+  private static final Map<Variant, Path> CACHES = new EnumMap<>(Variant.class);
 
   /** A way to run a device plugin in Java. Each is set against the same Go plugin. */
   private enum Variant {
     MAIN_CLASS("own main class"),
     EXAMPLES_JAR("examples jar"),
+    CACHED_MAIN_CLASS("own main class, class cache"),
+    CACHED_EXAMPLES_JAR("examples jar, class cache"),
     NO_FLAGS("own main class, no JVM flags"),
     BARE("bare grpc-java, no JVM flags");
 
@@ -37,13 +43,36 @@ final class FootprintRows {
       return switch (this) {
         case MAIN_CLASS -> programs.java(BenchDevicePlugin.class, dir, DEVICES);
         case EXAMPLES_JAR -> programs.example("eni", "--shared", DEVICES, "--plugin-dir", dir);
+        case CACHED_MAIN_CLASS -> MAIN_CLASS.cached(programs, dir);
+        case CACHED_EXAMPLES_JAR -> EXAMPLES_JAR.cached(programs, dir);
         case NO_FLAGS -> programs.withoutFlags().java(BenchDevicePlugin.class, dir, DEVICES);
         case BARE -> programs.withoutFlags().java(BareDevicePlugin.class, dir, DEVICES);
       };
     }
 
+    private List<String> cached(Programs programs, Path dir) {
+      Path cache =
+          CACHES.computeIfAbsent(this, unused -> train(programs, dir.resolveSibling("training")));
+      return command(programs.plusFlags(List.of("-XX:SharedArchiveFile=" + cache)), dir);
+    }
+
+    private Path train(Programs programs, Path dir) {
+      Path cache = programs.root().resolve("e2e/target/" + name() + ".jsa");
+      List<Path> script = List.of(programs.root().resolve("deploy/class-cache"), cache);
+      try {
+        Process training =
+            new ProcessBuilder(Programs.join(script, command(programs, dir).toArray()))
+                .redirectError(ProcessBuilder.Redirect.INHERIT)
+                .start();
+        checkState(training.onExit().join().exitValue() == 0, "cannot make %s", cache);
+        return cache;
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+
     boolean hasTarget() {
-      return this == MAIN_CLASS || this == EXAMPLES_JAR;
+      return this != NO_FLAGS && this != BARE;
     }
   }
 

@@ -32,11 +32,20 @@ public final class Lines {
 
   /** Runs a component until input ends, so that it never outlives whoever started it. */
   static void run(Component component, Handler handler) throws Exception {
-    try (component) {
-      component.start();
-      say("ready");
-      obey(handler);
-    }
+    component.start();
+    say("ready");
+    Thread commands =
+        new Thread(
+            () -> {
+              try (component) {
+                obey(handler);
+              } catch (Exception e) {
+                throw new IllegalStateException(e);
+              }
+            });
+    commands.setDaemon(true);
+    commands.start();
+    component.runUntilShutdown();
   }
 
   static void run(Component component) throws Exception {
