@@ -7,6 +7,7 @@ import io.davit.core.internal.Env;
 import io.davit.proto.qrm.RegisterRequest;
 import io.davit.proto.qrm.RegistrationGrpc;
 import io.davit.proto.qrm.RemovePodResponse;
+import io.davit.proto.qrm.ResourceAllocation;
 import io.davit.proto.qrm.ResourceAllocationInfo;
 import io.davit.skeleton.QrmResponses;
 import io.davit.testkit.DavitExtension;
@@ -60,5 +61,18 @@ class LimitsTest {
                 }));
 
     node.reconcileUntil(() -> assertThat(held).isEmpty());
+  }
+
+  @Test
+  void aContainersAllocationHasAtMost64KiB() {
+    ResourceEndpoint.check(allocationOf(64 << 10));
+    assertThatThrownBy(() -> ResourceEndpoint.check(allocationOf((64 << 10) + 1)))
+        .hasMessageContaining("65537 bytes is over the limit of 65536");
+  }
+
+  private static ResourceAllocation allocationOf(int bytes) {
+    // Three tags, each with a length of three bytes, and the key.
+    var info = ResourceAllocationInfo.newBuilder().setAllocationResult("x".repeat(bytes - 15));
+    return ResourceAllocation.newBuilder().putResourceAllocation("r", info.build()).build();
   }
 }
