@@ -47,7 +47,8 @@ class QrmIT {
     assertThat(cpus("first")).isEqualTo(own);
 
     // With both away the container restarts unpinned. The agent's checkpoint alone pins it again.
-    node.exec("first", "kill 1");
+    // The end of PID 1 may take the shell with it, so the exit code says nothing.
+    node.start(Launch.of("kubectl", "exec", "first", "--", "sh", "-c", "kill 1")).awaitExit();
     awaitCpus("first", all);
     agent = agent();
     awaitCpus("first", own);
