@@ -8,7 +8,9 @@ import java.util.Map;
 
 /** A command line and environment for {@link RealNode#start}. */
 final class Launch {
-  private static final String JAVA = System.getProperty("java.home") + "/bin/java";
+  static final String JAVA = System.getProperty("java.home") + "/bin/java";
+  static final String EXAMPLES =
+      Path.of("../examples/target/davit-examples.jar").toAbsolutePath().normalize().toString();
 
   final String name;
   final List<String> command = new ArrayList<>();
@@ -22,14 +24,18 @@ final class Launch {
 
   /** A command of the examples jar, as in {@code example("eni", "--shared", "8")}. */
   static Launch example(String command, String... args) {
-    Path jar = Path.of("../examples/target/davit-examples.jar").toAbsolutePath().normalize();
-    return java(command, List.of("-jar", jar.toString(), command), args);
+    return java(command, List.of("-jar", EXAMPLES, command), args);
   }
 
   /** A main class on the test class path. */
   static Launch mainClass(Class<?> main, String... args) {
     String classPath = System.getProperty("java.class.path");
     return java(main.getSimpleName(), List.of("-cp", classPath, main.getName()), args);
+  }
+
+  /** A test's main class with only the examples jar beside it, under this name in the logs. */
+  static Launch besideExamples(String name, Class<?> main, String... args) {
+    return java(name, List.of("-cp", EXAMPLES + ":target/test-classes", main.getName()), args);
   }
 
   /** A program that {@code build-go} put in {@code target/bin}. */
