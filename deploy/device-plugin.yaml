@@ -25,8 +25,8 @@ spec:
           livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 30, timeoutSeconds: 5}
           readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 10, timeoutSeconds: 5}
           resources:
-            requests: {cpu: 10m, memory: 80Mi}
-            limits: {memory: 128Mi}
+            requests: {cpu: 10m, memory: 96Mi}
+            limits: {memory: 160Mi}
           securityContext:
             runAsUser: 0
             readOnlyRootFilesystem: true

@@ -12,14 +12,19 @@ import java.net.http.HttpHeaders;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandler;
+import java.net.http.HttpResponse.BodySubscriber;
 import java.net.http.HttpResponse.BodySubscribers;
 import java.net.http.HttpResponse.PushPromiseHandler;
 import java.net.http.WebSocket;
+import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Flow;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLSession;
@@ -62,7 +67,7 @@ final class InPlaceHttpClient extends HttpClient {
             request,
             head ->
                 BodySubscribers.mapping(
-                    handler.apply(head),
+                    direct(handler.apply(head)),
                     body -> {
                       // This waits at most until the sender, two lines on, has the future.
                       sent.join()
@@ -139,6 +144,45 @@ final class InPlaceHttpClient extends HttpClient {
   @Override
   public Optional<Executor> executor() {
     return jdk.executor();
+  }
+
+  /**
+   * Fabric8's body is itself the subscriber, behind an adapter of the JDK's that ends, on JDK 25,
+   * with a task for the common pool. This passes it by for that last signal alone.
+   */
+  private static <T> BodySubscriber<T> direct(BodySubscriber<T> adapted) {
+    CompletableFuture<T> body = adapted.getBody().toCompletableFuture();
+    return body.isDone() && body.join() instanceof Flow.Subscriber<?> inner
+        ? new Direct<>(adapted, inner)
+        : adapted;
+  }
+
+  private record Direct<T>(BodySubscriber<T> adapted, Flow.Subscriber<?> inner)
+      implements BodySubscriber<T> {
+    @Override
+    public CompletionStage<T> getBody() {
+      return adapted.getBody();
+    }
+
+    @Override
+    public void onSubscribe(Flow.Subscription subscription) {
+      adapted.onSubscribe(subscription);
+    }
+
+    @Override
+    public void onNext(List<ByteBuffer> buffers) {
+      adapted.onNext(buffers);
+    }
+
+    @Override
+    public void onError(Throwable failure) {
+      adapted.onError(failure);
+    }
+
+    @Override
+    public void onComplete() {
+      inner.onComplete();
+    }
   }
 
   /** It does not know of redirects, so it names the request that was first sent. */

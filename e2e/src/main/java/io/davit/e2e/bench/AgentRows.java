@@ -121,14 +121,18 @@ final class AgentRows {
     Figure memory = session.figure("Full agent's memory", size, BYTES).atMost(160 * MEBIBYTE);
     Figure cpu = session.figure("Idle CPU, full agent", size, SHARE_OF_CORE);
     cpu.atMost(FootprintRows.IDLE_CPU_TARGET);
-    // The full agent sends all pods to each eviction plugin in every round. This one only waits.
-    Figure waitingCpu = session.figure("Idle CPU, agent", REPORTERS + " reporters", SHARE_OF_CORE);
+    // Plugins are called every 5 s, and each eviction plugin is sent all pods.
+    Figure pollingCpu = session.figure("Idle CPU, agent", REPORTERS + " reporters", SHARE_OF_CORE);
+    Figure waitingCpu = session.figure("Idle CPU, agent", "no plugins", SHARE_OF_CORE);
+    pollingCpu.atMost(FootprintRows.IDLE_CPU_TARGET);
     waitingCpu.atMost(FootprintRows.IDLE_CPU_TARGET);
     Programs programs = session.programs();
     try (Cluster cluster = new Cluster(programs);
         Stage stage = new Stage(programs);
-        Stage quiet = new Stage(programs)) {
-      Peer waiting = startExampleAgent(session, quiet);
+        Stage quiet = new Stage(programs);
+        Stage empty = new Stage(programs)) {
+      Peer waiting = startExampleAgent(session, empty);
+      Peer polling = startExampleAgent(session, quiet);
       quiet.start(programs.go("go-plugin", "-count", REPORTERS, "reporter", quiet.dir()));
       cluster.crowdNode();
       cluster.listProfiles(Cluster.CROWDED_NODE, PROFILES);
@@ -150,9 +154,11 @@ final class AgentRows {
       for (int run = 0; run < session.runs(); run++) {
         // A whole number of the agent's 5 s periods, whatever the time scale.
         Peer.CpuMeter meter = agent.meterCpu();
+        Peer.CpuMeter ofPolling = polling.meterCpu();
         Peer.CpuMeter ofWaiting = waiting.meterCpu();
         Thread.sleep(5000 * Math.max(1, session.millis(10_000) / 5000));
         cpu.add(Side.JAVA, meter.shareOfCore());
+        pollingCpu.add(Side.JAVA, ofPolling.shareOfCore());
         waitingCpu.add(Side.JAVA, ofWaiting.shareOfCore());
         memory.add(Side.JAVA, (double) agent.residentBytes());
       }
