@@ -14,7 +14,7 @@ class RealFaultsIT {
   @Timeout(value = 4, unit = TimeUnit.HOURS)
   void everyViewConvergesAndNothingIsLost() throws Exception {
     try (FaultRun run = new FaultRun(node, new RealCluster(node), 1, Duration.ofMillis(500))) {
-      run.strike(6);
+      run.strike(8);
     }
   }
 }
