@@ -43,7 +43,7 @@
     <fabric8.version>8.0.0</fabric8.version>
     <slf4j.version>2.0.20</slf4j.version>
     <errorprone.args>-XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</errorprone.args>
-    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx512m -XX:MaxDirectMemorySize=128m</argLine>
   </properties>
 
   <dependencyManagement>

@@ -17,7 +17,7 @@
   <properties>
     <module.name>io.davit.kube</module.name>
     <!-- So that the tests notice a pool that grows with the machine. -->
-    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:CICompilerCount=2 -XX:ActiveProcessorCount=192</argLine>
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx512m -XX:MaxDirectMemorySize=128m -XX:CICompilerCount=2 -XX:ActiveProcessorCount=192</argLine>
   </properties>
 
   <dependencies>

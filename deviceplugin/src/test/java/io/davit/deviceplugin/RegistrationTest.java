@@ -30,6 +30,7 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.Random;
 import java.util.Set;
@@ -146,7 +147,11 @@ class RegistrationTest {
     Path socket = kubelet.devicePluginDir().resolve("kubelet.sock");
     Files.setPosixFilePermissions(socket, Set.of());
     assumeFalse(Files.isWritable(socket), "root may connect to any socket");
-    awaitProblem(serve(3), "may not connect; run as root");
+    DevicePluginManager manager = serve(3);
+    awaitProblem(manager, "may not connect; run as root");
+
+    Files.setPosixFilePermissions(socket, PosixFilePermissions.fromString("rw-------"));
+    kubelet.awaitAllocatable(RESOURCE, 3);
   }
 
   @Test
