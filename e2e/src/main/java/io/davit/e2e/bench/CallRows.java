@@ -47,14 +47,17 @@ final class CallRows {
     Figure info = session.figure("First GetInfo", size, NANOSECONDS).atMost(300 * MILLISECOND);
     Figure start = session.figure("Process start to first report", size, NANOSECONDS);
     try (CpuLimit limit = new CpuLimit(100)) {
-      session.inTurn(
+      Session.Run run =
           (side, stage) -> {
             Peer host = stage.goHost("watch");
             List<String> command = session.programs().plugin(side, Kind.REPORTER, stage.dir());
             Peer plugin = stage.start(limit.confine(command));
             info.add(side, (double) host.await("first").number(1));
             start.add(side, (double) (host.await("report").number(0) - plugin.started()));
-          });
+          };
+      // A throttled JVM takes so long to start that one run must do.
+      session.once(Side.JAVA, run);
+      session.once(Side.GO, run);
     }
   }
 
@@ -63,10 +66,9 @@ final class CallRows {
     session.inTurn(
         (side, stage) -> {
           Peer host = plugin.start(session.programs(), side, stage);
-          long warmUp = side.warmUpMillis();
+          WarmUp warmUp = new WarmUp(side, stage);
           for (int size : figures.sizes()) {
-            host.time(method, size, session.millis(warmUp));
-            warmUp = side.resizeMillis();
+            warmUp.with(millis -> host.time(method, size, session.millis(millis)));
             figures
                 .at(size)
                 .add(side, host.time(method, size, session.millis(Session.WINDOW_MILLIS)));

@@ -38,17 +38,16 @@ final class ChangeRows {
           Peer plugin = stage.start(session.programs().devicePlugin(side, stage.dir(), 16));
           host.await("list");
           DeviceChanges changes = new DeviceChanges(host, plugin);
-          long warmUp = side.warmUpMillis();
+          WarmUp warmUp = new WarmUp(side, stage);
           for (int size : received.sizes()) {
             Session.Sample update = () -> changes.time("change", size);
-            session.repeat(warmUp, update);
+            warmUp.with(millis -> session.repeat(millis, update));
             changes.withDecoding.clear();
             received.at(size).add(side, session.repeat(Session.WINDOW_MILLIS, update));
             decoded.at(size).add(side, Doubles.toArray(changes.withDecoding));
-            warmUp = side.resizeMillis();
             if (size == received.usual()) {
               Session.Sample renewal = () -> changes.time("renew", size);
-              session.repeat(warmUp, renewal);
+              warmUp.with(millis -> session.repeat(millis, renewal));
               anew.add(side, session.repeat(Session.WINDOW_MILLIS, renewal));
             }
           }
@@ -91,7 +90,7 @@ final class ChangeRows {
           Peer plugin = stage.start(session.programs().plugin(side, Kind.REPORTER, stage.dir()));
           host.await("report");
           Random random = new Random(SEED);
-          long warmUp = side.warmUpMillis();
+          WarmUp warmUp = new WarmUp(side, stage);
           for (int kib : figures.sizes()) {
             Session.Sample change =
                 () -> {
@@ -105,9 +104,8 @@ final class ChangeRows {
                       Math.abs(report.number(1) / 1024.0 / kib - 1) < 0.1, "wrong %s", report);
                   return (double) (report.number(0) - start);
                 };
-            session.repeat(warmUp, change);
+            warmUp.with(millis -> session.repeat(millis, change));
             figures.at(kib).add(side, session.repeat(Session.WINDOW_MILLIS, change));
-            warmUp = side.resizeMillis();
           }
         });
   }

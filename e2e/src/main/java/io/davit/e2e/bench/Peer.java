@@ -8,7 +8,6 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.io.Writer;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -129,14 +128,19 @@ final class Peer implements AutoCloseable {
    */
   CpuMeter meterCpu() throws IOException {
     long start = System.nanoTime();
-    Map<Path, Long> before = cpuNanosByThread();
+    Map<Path, Long> before = cpuNanosByThread("");
     return () -> {
       long used =
-          cpuNanosByThread().entrySet().stream()
+          cpuNanosByThread("").entrySet().stream()
               .mapToLong(thread -> thread.getValue() - before.getOrDefault(thread.getKey(), 0L))
               .sum();
       return (double) used / (System.nanoTime() - start);
     };
+  }
+
+  /** The CPU time that a JVM has spent compiling so far; none for a Go program. */
+  long compilerNanos() throws IOException {
+    return cpuNanosByThread("CompilerThre").values().stream().mapToLong(Long::longValue).sum();
   }
 
   interface CpuMeter {
@@ -166,13 +170,15 @@ final class Peer implements AutoCloseable {
     process.destroyForcibly().onExit().join();
   }
 
-  private Map<Path, Long> cpuNanosByThread() throws IOException {
+  private Map<Path, Long> cpuNanosByThread(String namePart) throws IOException {
     Map<Path, Long> times = new HashMap<>();
     try (Stream<Path> threads = Files.list(proc("task"))) {
       for (Path thread : threads.toList()) {
         try {
-          times.put(thread, new Event(Files.readString(thread.resolve("schedstat"))).number(0));
-        } catch (NoSuchFileException ended) {
+          if (Files.readString(thread.resolve("comm")).contains(namePart)) {
+            times.put(thread, new Event(Files.readString(thread.resolve("schedstat"))).number(0));
+          }
+        } catch (IOException ended) {
           // The thread ended after the listing.
         }
       }

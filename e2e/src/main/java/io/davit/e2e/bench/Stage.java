@@ -48,6 +48,14 @@ final class Stage implements AutoCloseable {
     return host;
   }
 
+  long compilerNanos() throws IOException {
+    long nanos = 0;
+    for (Peer peer : peers) {
+      nanos += peer.compilerNanos();
+    }
+    return nanos;
+  }
+
   @Override
   public void close() throws IOException {
     Lists.reverse(peers).forEach(Peer::close);
