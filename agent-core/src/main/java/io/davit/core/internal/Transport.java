@@ -13,6 +13,7 @@ import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
 import io.grpc.netty.shaded.io.netty.channel.EventLoopGroup;
 import io.grpc.netty.shaded.io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.grpc.netty.shaded.io.netty.channel.ServerChannel;
+import io.grpc.netty.shaded.io.netty.channel.WriteBufferWaterMark;
 import io.grpc.netty.shaded.io.netty.channel.epoll.Epoll;
 import io.grpc.netty.shaded.io.netty.channel.epoll.EpollDomainSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.epoll.EpollIoHandler;
@@ -45,6 +46,10 @@ public final class Transport implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(Transport.class);
   // A fixed window also turns off the pings with which gRPC would measure the link on each call.
   private static final int WINDOW_BYTES = 4 << 20;
+  // A large message leaves in one write, not in steps of 64 KiB that each wait for the reader.
+  private static final int SEND_BYTES = 1 << 20;
+  private static final WriteBufferWaterMark WATER_MARK =
+      new WriteBufferWaterMark(SEND_BYTES / 2, SEND_BYTES);
   private static final String NETTY = "io.grpc.netty.shaded.io.netty.";
 
   static {
@@ -139,6 +144,8 @@ public final class Transport implements AutoCloseable {
             address.getClass())
         .eventLoopGroup(group)
         .withOption(ChannelOption.SO_KEEPALIVE, null)
+        .withOption(ChannelOption.SO_SNDBUF, SEND_BYTES)
+        .withOption(ChannelOption.WRITE_BUFFER_WATER_MARK, WATER_MARK)
         .withOption(ChannelOption.ALLOCATOR, ALLOCATOR)
         .overrideAuthority("localhost")
         .directExecutor()
@@ -159,6 +166,8 @@ public final class Transport implements AutoCloseable {
         .bossEventLoopGroup(group)
         .workerEventLoopGroup(group)
         .withChildOption(ChannelOption.SO_KEEPALIVE, null)
+        .withChildOption(ChannelOption.SO_SNDBUF, SEND_BYTES)
+        .withChildOption(ChannelOption.WRITE_BUFFER_WATER_MARK, WATER_MARK)
         .withOption(ChannelOption.ALLOCATOR, ALLOCATOR)
         .withChildOption(ChannelOption.ALLOCATOR, ALLOCATOR)
         .directExecutor()

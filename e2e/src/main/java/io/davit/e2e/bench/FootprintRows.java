@@ -62,6 +62,7 @@ final class FootprintRows {
       try {
         Process training =
             new ProcessBuilder(Programs.join(script, command(programs, dir).toArray()))
+                .redirectOutput(ProcessBuilder.Redirect.DISCARD)
                 .redirectError(ProcessBuilder.Redirect.INHERIT)
                 .start();
         checkState(training.onExit().join().exitValue() == 0, "cannot make %s", cache);
