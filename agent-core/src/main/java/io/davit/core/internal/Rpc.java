@@ -72,11 +72,15 @@ public final class Rpc {
   }
 
   private static <R> void answer(ServerCall<?, R> call, R response, @Nullable Throwable error) {
-    if (error == null) {
-      call.sendHeaders(new Metadata());
-      call.sendMessage(response);
+    try {
+      if (error == null) {
+        call.sendHeaders(new Metadata());
+        call.sendMessage(response);
+      }
+      call.close(error == null ? Status.OK : status(error), new Metadata());
+    } catch (RejectedExecutionException closed) {
+      // The transport has closed, and with it the connection that the answer was for.
     }
-    call.close(error == null ? Status.OK : status(error), new Metadata());
   }
 
   /** The one place where a failure becomes a gRPC status. */
