@@ -175,6 +175,11 @@ final class DiscoveredSocket {
   }
 
   private void refuse(ManagedChannel registration, PluginInfo info, Throwable error) {
+    if (hosts.apply(info.getType()).filter(EndpointRegistry::isClosed).isPresent()) {
+      // No verdict: it would send the plugin to a new socket, away from the agent that succeeds us.
+      registration.shutdownNow();
+      return;
+    }
     String why = Errors.describe(error);
     failure = status(info, "refused: " + why);
     env.metrics().count("plugin_registration_refused");

@@ -68,9 +68,8 @@ final class Discovery implements AutoCloseable {
     }
   }
 
-  void release(String type) {
-    hosts.remove(type);
-    if (hosts.isEmpty()) {
+  void hostClosed() {
+    if (hosts.values().stream().allMatch(EndpointRegistry::isClosed)) {
       stop();
     }
   }

@@ -112,7 +112,10 @@ public final class EndpointRegistry<E> implements AutoCloseable {
     CompletableFuture<E> opening;
     try {
       Names.checkPluginName("plugin name", connection.name());
-      opening = handler.open(connection);
+      opening =
+          closed
+              ? CompletableFuture.failedFuture(new IllegalStateException("the host is stopping"))
+              : handler.open(connection);
     } catch (RuntimeException e) {
       opening = CompletableFuture.failedFuture(e);
     }
@@ -277,12 +280,16 @@ public final class EndpointRegistry<E> implements AutoCloseable {
     return statuses;
   }
 
+  boolean isClosed() {
+    return closed;
+  }
+
   /** Closes every connection. The handler hears nothing more. */
   @Override
   public void close() {
     closed = true;
     if (discovery != null) {
-      discovery.release(type);
+      discovery.hostClosed();
     }
     for (Slot slot : slots.values()) {
       slot.timer.cancel();

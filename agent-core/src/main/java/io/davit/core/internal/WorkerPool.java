@@ -78,13 +78,17 @@ final class WorkerPool implements Executor, AutoCloseable {
     grow(finished - finishedBefore < workers.size() ? BASE : 0);
   }
 
-  /** Waits briefly: a thread that is stuck in a plugin is a daemon, and is left behind. */
+  /**
+   * Interrupts the running tasks, and still runs the accepted ones, since callers may be waiting
+   * for their futures. Waits briefly: a thread that is stuck in a plugin is a daemon, and is left
+   * behind.
+   */
   @Override
   public void close() {
     List<Thread> threads;
     synchronized (this) {
       closed = true;
-      queue.clear();
+      grow(BASE);
       threads = workers.stream().map(worker -> worker.thread).toList();
     }
     threads.forEach(Thread::interrupt);
@@ -137,7 +141,7 @@ final class WorkerPool implements Executor, AutoCloseable {
         synchronized (WorkerPool.this) {
           Thread.interrupted(); // meant for the last task, or else the pool is closed
           if (closed || handed != null) {
-            return closed ? null : handed;
+            return handed;
           }
           spare = workers.size() > BASE;
           if (spare && idle.size() > 1 && System.nanoTime() - since >= SPARE_NANOS) {

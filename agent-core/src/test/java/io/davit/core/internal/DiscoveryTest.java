@@ -125,6 +125,23 @@ class DiscoveryTest extends WithEnv implements EndpointRegistry.Handler<PluginCo
   }
 
   @Test
+  void aHostThatHasClosedRefusesNobody() throws Exception {
+    var other = new EndpointRegistry<>(env, PluginType.EVICTION, Duration.ofHours(1), this);
+    env.runOnLoop(other::discover);
+    host(Duration.ofHours(1));
+    env.runOnLoop(other::close);
+    RawPlugin late = new RawPlugin();
+    UnixServer server = serve("late.sock", late);
+    eventually().until(() -> late.info.getNumberOfDependents() > 0);
+
+    late.info.complete(RawPlugin.info("late").setType(PluginType.EVICTION).build());
+    eventually().until(() -> server.connections() == 0);
+    assertThat(late.verdicts).isEmpty();
+    serve("p.sock", RawPlugin.named("p"));
+    awaitEvents("+p.sock");
+  }
+
+  @Test
   void dialsTheEndpointThatAPluginNames() throws Exception {
     host(Duration.ofHours(1));
     Path service = serve(".service.sock", RawPlugin.named("the service")).socket();

@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
@@ -37,6 +38,17 @@ class WorkerPoolTest extends WithEnv {
     for (int i = 0; i < 5; i++) {
       assertThat(runAndAwaitIdle(() -> {})).isSameAs(first);
     }
+  }
+
+  @Test
+  void closingStillRunsTheTasksThatWereAccepted() {
+    CountDownLatch never = new CountDownLatch(1);
+    List<CompletableFuture<Boolean>> tasks =
+        IntStream.range(0, 100)
+            .mapToObj(i -> env.blocking(() -> i < 4 && never.await(1, TimeUnit.SECONDS)))
+            .toList();
+    env.close();
+    eventually().untilAsserted(() -> assertThat(tasks).allMatch(CompletableFuture::isDone));
   }
 
   @Test
