@@ -145,7 +145,7 @@ class GoPluginsIT {
           node.start(
               Launch.go("go-device-plugin", "-trace", kubelet.devicePluginDir().toString(), "4"));
       kubelet.awaitAllocatable("example.com/bench", 4);
-      plugin.send("change 4");
+      plugin.send("change 4 0");
       kubelet.awaitAllocatable("example.com/bench", 3);
 
       Admission admission = kubelet.admit("pod", "example.com/bench", 1);

@@ -16,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.stream.DoubleStream;
 
@@ -29,8 +30,12 @@ final class ChangeRows {
   static void deviceList(Session session) throws IOException, InterruptedException {
     Sized received = session.sized("Device-list update, one changed", "devices", 16, 10_000);
     Sized decoded = session.sized("The same, with the host's decoding", "devices", 16, 10_000);
-    Figure anew =
-        session.figure("Device-list update, every device made anew", "10,000 devices", NANOSECONDS);
+    Optional<Figure> anew =
+        received.sizes().contains(received.usual())
+            ? Optional.of(
+                session.figure(
+                    "Device-list update, every device made anew", "10,000 devices", NANOSECONDS))
+            : Optional.empty();
     received.target(figure -> figure.fasterThanGo(2));
     session.inTurn(
         (side, stage) -> {
@@ -48,7 +53,7 @@ final class ChangeRows {
             if (size == received.usual()) {
               Session.Sample renewal = () -> changes.time("renew", size);
               warmUp.with(millis -> session.repeat(millis, renewal));
-              anew.add(side, session.repeat(Session.WINDOW_MILLIS, renewal));
+              anew.orElseThrow().add(side, session.repeat(Session.WINDOW_MILLIS, renewal));
             }
           }
         });
