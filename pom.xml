@@ -42,6 +42,8 @@
     <protobuf.version>4.36.2</protobuf.version>
     <fabric8.version>8.0.0</fabric8.version>
     <slf4j.version>2.0.20</slf4j.version>
+    <!-- The newest formatter that runs on JDK 17, as is true of Error Prone's version below. -->
+    <formatter.version>1.28.0</formatter.version>
     <errorprone.args>-XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</errorprone.args>
     <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx512m -XX:MaxDirectMemorySize=128m</argLine>
   </properties>
@@ -353,8 +355,7 @@
             <configuration>
               <java>
                 <googleJavaFormat>
-                  <!-- The newest that runs on JDK 17, as is true of Error Prone below. -->
-                  <version>1.28.0</version>
+                  <version>${formatter.version}</version>
                 </googleJavaFormat>
               </java>
             </configuration>
@@ -409,6 +410,17 @@
           </plugin>
         </plugins>
       </build>
+    </profile>
+
+    <!-- Spotless refuses the older formatter on JDK 25. -->
+    <profile>
+      <id>new-jdk</id>
+      <activation>
+        <jdk>[25,)</jdk>
+      </activation>
+      <properties>
+        <formatter.version>1.30.0</formatter.version>
+      </properties>
     </profile>
 
     <!-- Source and Javadoc jars. -->
