@@ -132,7 +132,7 @@ public final class DraDriverManager extends Component {
           name,
           name.length(),
           MAX_NAME);
-      checkArgument(drivers.putIfAbsent(name, driver) == null, "plugin %s was added twice", name);
+      Checks.addOnce(drivers, name, driver);
       return this;
     }
 

@@ -165,9 +165,7 @@ public final class EvictionManager extends Component {
     @CanIgnoreReturnValue
     public Builder add(EvictionPlugin plugin) {
       String name = Names.checkPluginName("name", plugin.name());
-      if (plugins.putIfAbsent(name, plugin) != null) {
-        throw new IllegalArgumentException("plugin " + name + " was added twice");
-      }
+      Checks.addOnce(plugins, name, plugin);
       return this;
     }
 

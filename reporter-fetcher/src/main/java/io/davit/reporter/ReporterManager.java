@@ -156,7 +156,7 @@ public final class ReporterManager extends Component {
     @CanIgnoreReturnValue
     public Builder add(ReporterPlugin plugin) {
       String name = Names.checkPluginName("name", plugin.name());
-      checkArgument(plugins.putIfAbsent(name, plugin) == null, "plugin %s was added twice", name);
+      Checks.addOnce(plugins, name, plugin);
       return this;
     }
 

@@ -209,9 +209,7 @@ public final class ResourceManager extends Component {
     @CanIgnoreReturnValue
     public Builder add(QrmPlugin plugin) {
       String resource = Names.checkQualifiedName("resourceName", plugin.resourceName());
-      if (plugins.putIfAbsent(resource, plugin) != null) {
-        throw new IllegalArgumentException("plugin " + resource + " was added twice");
-      }
+      Checks.addOnce(plugins, resource, plugin);
       return this;
     }
 

@@ -2,6 +2,7 @@ package io.davit.core.internal;
 
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Objects;
 
 /** Checks of builder arguments. Each failure gives the setting, the value and the rule. */
@@ -10,6 +11,13 @@ public final class Checks {
   private static final Duration LONGEST = Duration.ofDays(36_500);
 
   private Checks() {}
+
+  /** Puts a plugin in a builder's map, under a name that no other has. */
+  public static <P> void addOnce(Map<String, P> plugins, String name, P plugin) {
+    if (plugins.putIfAbsent(name, plugin) != null) {
+      throw new IllegalArgumentException("plugin " + name + " was added twice");
+    }
+  }
 
   public static Duration positive(String setting, Duration value) {
     if (notNegative(setting, value).isZero()) {
