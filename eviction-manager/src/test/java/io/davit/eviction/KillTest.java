@@ -23,6 +23,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -217,8 +218,8 @@ class KillTest extends Rig {
 
   @Test
   void aKillThatWaitedForAWorkerIsCheckedAgainFirst() {
-    CountDownLatch release = new CountDownLatch(1);
-    killer = victim -> release.await();
+    Semaphore release = new Semaphore(0);
+    killer = victim -> release.acquire();
     plugin.names(
         Stream.concat(
                 IntStream.range(0, 10).mapToObj(i -> "p" + i), Stream.of("x-spared", "z-last"))
@@ -232,10 +233,16 @@ class KillTest extends Rig {
 
     put(pod("x-spared").annotation(QOS, "system_cores"));
     manager.setDryRunPlugins("turned-dry");
-    release.countDown();
+    // One free worker takes the waiting kills in order, and stays in the first that it carries out.
+    release.release();
 
-    await().until(() -> server.list("events").size() == 11);
-    assertThat(victims).map(victim -> victim.pod().name()).hasSize(11).contains("z-last");
+    await()
+        .untilAsserted(
+            () ->
+                assertThat(victims.stream().skip(10))
+                    .map(victim -> victim.pod().name())
+                    .as("with the problems %s", problems())
+                    .containsExactly("z-last"));
   }
 
   @Test

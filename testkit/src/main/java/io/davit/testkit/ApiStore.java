@@ -56,6 +56,10 @@ final class ApiStore {
   private long version = 1;
   private long oldestVersion;
 
+  synchronized long version() {
+    return version;
+  }
+
   synchronized Optional<Stored> get(String resource, String namespace, String name) {
     return Optional.ofNullable(objects.get(key(resource, namespace, name)));
   }

@@ -38,10 +38,10 @@ record ApiWrites(ApiStore store, List<BiConsumer<ApiRequest, ObjectNode>> admiss
     ObjectNode object = (ObjectNode) request.body().deepCopy();
     object.remove("status");
     ObjectNode meta = object.withObjectProperty("metadata");
-    String uid = UUID.randomUUID().toString();
-    meta.put("uid", uid);
+    meta.put("uid", UUID.randomUUID().toString());
     if (!meta.has("name") && meta.has("generateName")) {
-      meta.put("name", meta.path("generateName").asString("") + uid.substring(0, 5));
+      // The real server draws again when a name is taken. No two objects get the same version.
+      meta.put("name", "%s%05d".formatted(meta.path("generateName").asString(""), store.version()));
     }
     if (!request.namespace().isEmpty()) {
       meta.put("namespace", request.namespace());
