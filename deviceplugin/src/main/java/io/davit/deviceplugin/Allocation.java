@@ -40,7 +40,11 @@ public final class Allocation {
   private record Slot(Kind kind, String name) {}
 
   /** The mode is a node's permissions or a mount's access, and otherwise empty. */
-  private record Edit(Slot slot, String value, String mode) {}
+  private record Edit(Kind kind, String name, String value, String mode) {
+    Slot slot() {
+      return new Slot(kind, name);
+    }
+  }
 
   private final List<Edit> edits;
   private volatile @Nullable ByteString encoded;
@@ -104,28 +108,29 @@ public final class Allocation {
     if (edits.size() == 1) {
       return first;
     }
-    Slot slot = first.slot();
-    if (slot.kind() == Kind.ENV || slot.kind() == Kind.ANNOTATION) {
-      return new Edit(slot, String.join(",", edits.stream().map(Edit::value).toList()), "");
+    Kind kind = first.kind();
+    if (kind == Kind.ENV || kind == Kind.ANNOTATION) {
+      return new Edit(
+          kind, first.name(), String.join(",", edits.stream().map(Edit::value).toList()), "");
     }
     String permissions = "";
     for (Edit edit : edits) {
       checkArgument(
-          edit.equals(first) || (slot.kind() == Kind.NODE && edit.value().equals(first.value())),
+          edit.equals(first) || (kind == Kind.NODE && edit.value().equals(first.value())),
           "two devices claim the container path %s: one for %s (%s), one for %s (%s)",
-          slot.name(),
+          first.name(),
           first.value(),
           first.mode(),
           edit.value(),
           edit.mode());
       permissions += edit.mode();
     }
-    return new Edit(slot, first.value(), inOrder(permissions));
+    return new Edit(kind, first.name(), first.value(), inOrder(permissions));
   }
 
   /** Adds the host's device node at the same path in the container, to read and write. */
   public Allocation withNode(Path path) {
-    return withNode(path, path, "rw");
+    return withPath(Kind.NODE, path, path, "rw");
   }
 
   /**
@@ -182,18 +187,25 @@ public final class Allocation {
     checkArgument(hostPath.isAbsolute(), "host path \"%s\" must be absolute", hostPath);
     checkArgument(
         containerPath.isAbsolute(), "container path \"%s\" must be absolute", containerPath);
-    return with(kind, containerPath.normalize().toString(), hostPath.toString(), mode);
+    // Normalising takes longer than all the rest, and only changes a path with a dot segment.
+    Path inside =
+        containerPath.toString().contains("/.") ? containerPath.normalize() : containerPath;
+    return with(kind, inside.toString(), hostPath.toString(), mode);
   }
 
   private Allocation with(Kind kind, String name, String value, String mode) {
-    Slot slot = new Slot(kind, name);
+    Edit added = new Edit(kind, name, requireNonNull(value, "value"), mode);
+    if (edits.isEmpty()) {
+      // Most devices stop here, and a plugin may make thousands at each poll.
+      return new Allocation(List.of(added));
+    }
     List<Edit> copy = new ArrayList<>(edits.size() + 1);
     for (Edit edit : edits) {
-      if (!edit.slot().equals(slot)) {
+      if (!edit.slot().equals(added.slot())) {
         copy.add(edit);
       }
     }
-    copy.add(new Edit(slot, requireNonNull(value, "value"), mode));
+    copy.add(added);
     return new Allocation(copy);
   }
 
@@ -217,8 +229,8 @@ public final class Allocation {
   }
 
   private static ByteString encode(Edit edit) {
-    String name = edit.slot().name();
-    return switch (edit.slot().kind()) {
+    String name = edit.name();
+    return switch (edit.kind()) {
       case NODE ->
           Wire.field(
               ContainerAllocateResponse.DEVICES_FIELD_NUMBER,
@@ -260,9 +272,6 @@ public final class Allocation {
   /** Names what is set and leaves out the values, which may be secrets. */
   @Override
   public String toString() {
-    return edits.stream()
-        .map(edit -> edit.slot().kind() + " " + edit.slot().name())
-        .toList()
-        .toString();
+    return edits.stream().map(edit -> edit.kind() + " " + edit.name()).toList().toString();
   }
 }
