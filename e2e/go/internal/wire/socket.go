@@ -17,11 +17,17 @@ import (
 // KubeletSocket is the file on which a host takes Register calls.
 const KubeletSocket = "kubelet.sock"
 
-var trace = flag.Bool("trace", false, `print "served METHOD AUTHORITY" for each call`)
+var (
+	trace      = flag.Bool("trace", false, `print "served METHOD AUTHORITY" for each call`)
+	stockLimit = flag.Bool("stock-limit", false, "keep grpc-go's own limit on a request")
+)
 
 // NewServer returns a server that takes the largest request of the benchmark.
 func NewServer() *grpc.Server {
-	options := []grpc.ServerOption{grpc.MaxRecvMsgSize(64 << 20)}
+	var options []grpc.ServerOption
+	if !*stockLimit {
+		options = append(options, grpc.MaxRecvMsgSize(64<<20))
+	}
 	if *trace {
 		options = append(options, grpc.UnaryInterceptor(traceCall), grpc.StreamInterceptor(traceStream))
 	}

@@ -60,6 +60,13 @@ class AllocationTest {
   }
 
   @Test
+  void spellingsOfAContainerPathMeanOnePlace() {
+    for (String spelling : List.of("/dev//ctl/", "/dev/./ctl", "/dev/x/../ctl", "/dev/ctl/.")) {
+      assertThat(A.withNode(CONTROL, Path.of(spelling), "rw")).isEqualTo(A.withNode(CONTROL));
+    }
+  }
+
+  @Test
   void refusesTwoThingsAtOneContainerPath() {
     refuses(
         () ->

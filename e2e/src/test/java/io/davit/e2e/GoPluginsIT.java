@@ -1,9 +1,11 @@
 package io.davit.e2e;
 
+import static io.davit.testkit.PodBuilder.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.davit.eviction.EvictionManager;
+import io.davit.kube.KubeClients;
 import io.davit.proto.deviceplugin.DevicePluginGrpc;
 import io.davit.proto.deviceplugin.DeviceSpec;
 import io.davit.proto.dra.Claim;
@@ -21,7 +23,9 @@ import io.davit.reporter.ReporterManager;
 import io.davit.resource.ResourceEndpoint;
 import io.davit.resource.ResourceManager;
 import io.davit.testkit.Admission;
+import io.davit.testkit.FakeApiServer;
 import io.davit.testkit.FakeKubelet;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import io.grpc.ServiceDescriptor;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -89,6 +93,42 @@ class GoPluginsIT {
                   assertThat(node.get("node", RealNode.NAME).at("/spec/taints").toString())
                       .contains("node.katalyst.kubewharf.io/BenchPressure"));
       awaitEveryCall(plugin, REGISTRATION, EvictionPluginGrpc.getServiceDescriptor());
+    }
+  }
+
+  @Test
+  void podsBeyondTheLimitOfAGoPluginAreNamedInHealthUntilTheyFit() {
+    node.start(Launch.go("go-plugin", "-stock-limit", "eviction", dir.toString()));
+    try (FakeApiServer server = FakeApiServer.start();
+        KubernetesClient client = KubeClients.forUrl(server.url());
+        EvictionManager manager =
+            EvictionManager.builder()
+                .client(client)
+                .pluginDir(dir)
+                .stateDir(state)
+                .roundInterval(OFTEN)
+                .build()) {
+      server.put("nodes", "{\"metadata\": {\"name\": \"" + RealNode.NAME + "\"}}");
+      String bulk = "x".repeat(3 << 20);
+      server.put(
+          pod("marked")
+              .nodeName(RealNode.NAME)
+              .annotation("bulk", bulk)
+              .annotation("example.com/evict", "now")
+              .build());
+      server.put(pod("other").nodeName(RealNode.NAME).annotation("bulk", bulk).build());
+      manager.start();
+
+      await()
+          .untilAsserted(
+              () ->
+                  assertThat(manager.health().problems())
+                      .anyMatch(problem -> problem.matches(".*bench-eviction.*over the 4 MiB.*")));
+      assertThat(server.list("pods")).hasSize(2);
+
+      server.delete("pods", "default", "other");
+
+      await().untilAsserted(() -> assertThat(server.list("pods")).isEmpty());
     }
   }
 
