@@ -15,13 +15,28 @@ final class Conditions {
 
   private record Sighting(MetCondition condition, boolean dryRun, long nanos) {}
 
+  /**
+   * The conditions of one type that call for taints, sorted by key.
+   *
+   * @param inheriting whether this is the first period, in which an earlier process's sightings
+   *     would still count
+   */
+  record Holding(List<MetCondition> conditions, boolean inheriting) {
+    /** Whether a taint that an earlier process left stays, though no condition calls for it. */
+    boolean inherits(String taintKey) {
+      return inheriting && conditions.stream().noneMatch(met -> met.taintKey().equals(taintKey));
+    }
+  }
+
   private final Env env;
   private final Duration period;
+  private final long startedNanos;
   private final Map<String, Sighting> sightings = new TreeMap<>();
 
   Conditions(Env env, Duration period) {
     this.env = env;
     this.period = period;
+    this.startedNanos = env.nanoTime();
   }
 
   void sight(String plugin, MetCondition condition, boolean dryRun) {
@@ -35,12 +50,13 @@ final class Conditions {
     }
   }
 
-  /** The conditions of one type that call for taints now, sorted by key. */
-  List<MetCondition> holding(ConditionType type) {
+  Holding holding(ConditionType type) {
     sightings.values().removeIf(seen -> env.nanoTime() - seen.nanos() > period.toNanos());
-    return sightings.values().stream()
-        .filter(seen -> !seen.dryRun() && seen.condition().type() == type)
-        .map(Sighting::condition)
-        .toList();
+    List<MetCondition> met =
+        sightings.values().stream()
+            .filter(seen -> !seen.dryRun() && seen.condition().type() == type)
+            .map(Sighting::condition)
+            .toList();
+    return new Holding(met, env.nanoTime() - startedNanos <= period.toNanos());
   }
 }

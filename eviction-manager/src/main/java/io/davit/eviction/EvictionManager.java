@@ -48,7 +48,7 @@ public final class EvictionManager extends Component {
   private final EvictionSettings settings;
   private final List<EvictionPlugin> plugins;
   private final @Nullable KubernetesClient client;
-  private final TaintReporter taintReporter = new TaintReporter();
+  private final TaintReporter taintReporter;
   private final List<PluginRunner> runners = new CopyOnWriteArrayList<>();
   private volatile DryRunPlugins dryRunPlugins;
   private volatile @Nullable Running running;
@@ -61,6 +61,7 @@ public final class EvictionManager extends Component {
     settings = builder.toSettings();
     plugins = List.copyOf(builder.plugins.values());
     client = builder.client;
+    taintReporter = new TaintReporter(settings.dryRun());
     dryRunPlugins = builder.dryRunPlugins;
   }
 

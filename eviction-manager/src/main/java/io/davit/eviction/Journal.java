@@ -4,16 +4,19 @@ import io.davit.core.PodView;
 import io.davit.core.internal.Env;
 import io.davit.core.internal.Errors;
 import io.davit.core.internal.Outage;
+import io.davit.kube.internal.ApiException;
 import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.Resource;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.UUID;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -31,6 +34,8 @@ final class Journal {
   /** Long enough for any scrape to see a series that names a pod. */
   private static final Duration SERIES_LIFE = Duration.ofMinutes(5);
 
+  private static final int SENDS = 10;
+
   private record Series(String name, List<String> tags) {}
 
   private record Said(String uid, String what) {}
@@ -41,6 +46,9 @@ final class Journal {
   private final Outage events = new Outage(log, "recording events");
   private final Map<Series, Long> seriesSetNanos = new HashMap<>();
   private final Set<Said> said = new HashSet<>();
+  private final List<Runnable> resends = new ArrayList<>();
+  private long lostNanos;
+  private boolean closed;
 
   Journal(Env env, KubeApi api, String nodeName) {
     this.env = env;
@@ -116,8 +124,9 @@ final class Journal {
     }
   }
 
+  /** A lost event is shown only for a while, since the next one may be weeks away. */
   Optional<String> problem() {
-    return events.problem();
+    return events.problem().filter(lost -> env.nanoTime() - lostNanos <= SERIES_LIFE.toNanos());
   }
 
   private static String describe(Nomination victim) {
@@ -152,7 +161,10 @@ final class Journal {
     String now = env.now().truncatedTo(ChronoUnit.SECONDS).toString();
     ObjectNode event = JsonNodeFactory.instance.objectNode();
     event.put("apiVersion", "v1").put("kind", "Event");
-    event.putObject("metadata").put("namespace", pod.namespace()).put("generateName", "eviction-");
+    event
+        .putObject("metadata")
+        .put("namespace", pod.namespace())
+        .put("name", "eviction-" + UUID.randomUUID());
     event
         .putObject("involvedObject")
         .put("apiVersion", "v1")
@@ -164,14 +176,37 @@ final class Journal {
     event.put("type", type).put("reason", reason).put("action", "Evicting");
     event.put("message", Errors.oneLine(message));
     event.put("firstTimestamp", now).put("lastTimestamp", now).put("count", 1);
+    send(event, SENDS);
+  }
+
+  private void send(ObjectNode event, int triesLeft) {
     env.then(
         api.create(Resource.EVENTS, event),
         (stored, error) -> {
-          if (error == null) {
+          ApiException failure = error == null ? null : ApiException.of(error);
+          // A conflict means that an earlier try did arrive.
+          if (failure == null || failure.isConflict()) {
             events.end();
-          } else {
-            events.fail(Errors.describe(error));
+          } else if (triesLeft > 1 && mayPass(failure.code())) {
+            resends.add(() -> send(event, triesLeft - 1));
+          } else if (!closed) {
+            lostNanos = env.nanoTime();
+            events.fail(Errors.describe(failure));
           }
         });
+  }
+
+  private static boolean mayPass(int code) {
+    return code == 0 || code == 429 || code >= 500;
+  }
+
+  /** Tries again the events that failed in passing. */
+  void resend() {
+    resends.forEach(Runnable::run);
+    resends.clear();
+  }
+
+  void close() {
+    closed = true;
   }
 }

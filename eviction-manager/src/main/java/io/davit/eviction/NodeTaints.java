@@ -7,7 +7,6 @@ import io.davit.kube.internal.ApiException;
 import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.Resource;
 import io.davit.kube.internal.Watch;
-import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -33,12 +32,10 @@ final class NodeTaints implements AutoCloseable {
   private final String nodeName;
   private final Watch<Node> watch;
   private final Outage outage = new Outage(log, "tainting the node");
-  private final long inheritedUntil;
   private boolean writing;
+  private boolean closed;
 
-  NodeTaints(Env env, KubeApi api, String nodeName, Duration conditionPeriod) {
-    // An earlier process may have seen their conditions a moment ago.
-    this.inheritedUntil = env.nanoTime() + conditionPeriod.toNanos();
+  NodeTaints(Env env, KubeApi api, String nodeName) {
     this.env = env;
     this.api = api;
     this.nodeName = nodeName;
@@ -52,7 +49,7 @@ final class NodeTaints implements AutoCloseable {
   }
 
   /** Writes once if need be. What fails or conflicts is made good by the next round's call. */
-  void reconcile(List<MetCondition> conditions) {
+  void reconcile(Conditions.Holding holding) {
     if (writing || !watch.isFresh(nodeName)) {
       return;
     }
@@ -62,7 +59,7 @@ final class NodeTaints implements AutoCloseable {
       return;
     }
     Set<Taint> missing = new LinkedHashSet<>();
-    for (MetCondition condition : conditions) {
+    for (MetCondition condition : holding.conditions()) {
       condition.effects().forEach(e -> missing.add(new Taint(condition.taintKey(), e, "")));
     }
     ObjectNode patch = JsonNodeFactory.instance.objectNode();
@@ -73,7 +70,7 @@ final class NodeTaints implements AutoCloseable {
       Taint taint = new Taint(text(json, "key"), text(json, "effect"), text(json, "value"));
       if (!taint.key().startsWith(MetCondition.KEY_PREFIX)
           || missing.remove(taint)
-          || isInherited(taint, conditions)) {
+          || holding.inherits(taint.key())) {
         taints.add(json);
       }
     }
@@ -90,11 +87,6 @@ final class NodeTaints implements AutoCloseable {
     write(patch);
   }
 
-  private boolean isInherited(Taint taint, List<MetCondition> conditions) {
-    return env.nanoTime() - inheritedUntil <= 0
-        && conditions.stream().noneMatch(condition -> condition.taintKey().equals(taint.key()));
-  }
-
   private static String text(JsonNode taint, String field) {
     return taint.path(field).asString("");
   }
@@ -108,7 +100,7 @@ final class NodeTaints implements AutoCloseable {
           if (error == null) {
             outage.end();
             log.info("the taints of {} are now {}", nodeName, patch.at("/spec/taints"));
-          } else if (!ApiException.of(error).isConflict()) {
+          } else if (!closed && !ApiException.of(error).isConflict()) {
             outage.fail(Errors.describe(error) + "; trying again each round");
           }
         });
@@ -120,6 +112,7 @@ final class NodeTaints implements AutoCloseable {
 
   @Override
   public void close() {
+    closed = true;
     watch.close();
   }
 }

@@ -44,7 +44,6 @@ final class Rounds implements AutoCloseable {
   private final Runnable podListener;
   private final Cancellable ticker;
   private @Nullable Round round;
-  private boolean everAsked;
 
   Rounds(
       Env env,
@@ -65,8 +64,7 @@ final class Rounds implements AutoCloseable {
     kills = new Kills(env, api, candidates, settings.killer(), isDryRun, journal);
     conditions = new Conditions(env, settings.conditionPeriod());
     notices = new SoftNotices(env, settings.noticeDir());
-    nodeTaints =
-        settings.dryRun() ? null : new NodeTaints(env, api, nodeName, settings.conditionPeriod());
+    nodeTaints = settings.dryRun() ? null : new NodeTaints(env, api, nodeName);
     podListener = kills::review;
     pods.addListener(podListener);
     ticker = env.every(settings.roundInterval(), this::begin);
@@ -86,10 +84,10 @@ final class Rounds implements AutoCloseable {
       next.stopWaiting();
       return;
     }
-    everAsked = true;
     Offer offer = new Offer(candidates.toOffer());
     List<PodView> onNode = pods.pods();
     journal.prune(onNode.stream().map(PodView::uid).collect(Collectors.toSet()));
+    journal.resend();
     env.metrics().gauge("running_pod_cnt", candidates.activeCount());
     env.metrics().gauge("candidate_pod_cnt", offer.size());
     endpoints.values().stream()
@@ -133,6 +131,7 @@ final class Rounds implements AutoCloseable {
     }
     pods.removeListener(podListener);
     kills.close();
+    journal.close();
     if (nodeTaints != null) {
       nodeTaints.close();
     }
@@ -198,13 +197,11 @@ final class Rounds implements AutoCloseable {
       journal.victims("victims_cnt", victims);
       journal.victims("dryrun_victims_cnt", dryRunVictims);
 
-      List<MetCondition> ofNode = conditions.holding(ConditionType.NODE_CONDITION);
-      // Until plugins have been asked, taints left by an earlier process may still be wanted.
-      if (nodeTaints != null && everAsked) {
+      Conditions.Holding ofNode = conditions.holding(ConditionType.NODE_CONDITION);
+      // On a stale view no plugin is asked, so nothing says that a condition has ended.
+      if (nodeTaints != null && pods.isFresh()) {
         nodeTaints.reconcile(ofNode);
         taintReporter.update(conditions.holding(ConditionType.CNR_CONDITION));
-      }
-      if (!settings.dryRun() && pods.isFresh()) {
         notices.update(choice.notices(), pods.pods());
       }
     }

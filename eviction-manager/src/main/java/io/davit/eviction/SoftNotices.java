@@ -14,6 +14,7 @@ import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -64,7 +65,7 @@ final class SoftNotices {
     pending.clear();
     busy = true;
     env.then(
-        env.blocking(() -> apply(pods, present)),
+        env.blocking(() -> apply(pods, onNode, present)),
         (problems, error) -> {
           busy = false;
           if (error == null && problems.isEmpty()) {
@@ -85,7 +86,11 @@ final class SoftNotices {
   }
 
   /** A pod can put anything in its directory, and that must not cost another pod its notice. */
-  private List<String> apply(List<PodView> pods, Map<String, String> present) throws IOException {
+  private List<String> apply(List<PodView> pods, List<PodView> onNode, Map<String, String> present)
+      throws IOException {
+    if (swept == null) {
+      onNode.stream().filter(this::wasTold).forEach(pod -> noticed.put(dirName(pod), pod.uid()));
+    }
     List<String> problems = new ArrayList<>();
     for (PodView pod : pods) {
       try {
@@ -108,6 +113,18 @@ final class SoftNotices {
     }
     swept = present;
     return problems;
+  }
+
+  /** Whether an earlier process left a notice for this very pod, not for one that had its name. */
+  private boolean wasTold(PodView pod) {
+    try {
+      Path file = root.resolve(dirName(pod)).resolve(FILE);
+      Instant written = Files.getLastModifiedTime(file, LinkOption.NOFOLLOW_LINKS).toInstant();
+      // A creation time is cut to whole seconds.
+      return pod.creationTime().filter(at -> written.isAfter(at.plusSeconds(1))).isPresent();
+    } catch (IOException noNotice) {
+      return false;
+    }
   }
 
   private void write(PodView pod) throws IOException {

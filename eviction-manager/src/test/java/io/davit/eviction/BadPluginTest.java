@@ -129,8 +129,7 @@ class BadPluginTest extends Rig {
     await().until(() -> rounds() == 1);
 
     good.names(forced(put("prompt")));
-    clock.advance(Duration.ofMillis(500));
-    await().until(() -> victims.size() == 1);
+    roundsUntil(() -> !victims.isEmpty());
     assertThat(bad.requests).as("one call at a time").hasSize(2);
     gate.complete(true);
 

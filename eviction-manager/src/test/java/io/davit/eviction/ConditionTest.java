@@ -5,13 +5,18 @@ import static io.davit.proto.eviction.ConditionType.CNR_CONDITION;
 import static io.davit.proto.eviction.ConditionType.NODE_CONDITION;
 import static io.davit.proto.eviction.ThresholdMetType.NOT_MET;
 import static io.davit.proto.eviction.ThresholdMetType.SOFT_MET;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.davit.core.CheckpointStore;
 import io.davit.proto.eviction.Condition;
 import io.davit.skeleton.PluginRegistrationWrapper;
 import io.davit.testkit.FakeApiServer;
 import io.davit.testkit.FakeKatalyst;
 import io.davit.testkit.ReporterClient;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -22,6 +27,17 @@ class ConditionTest extends Rig {
   private static final String PREFIX = "node.katalyst.kubewharf.io/";
 
   private final WirePlugin plugin = new WirePlugin("plugin");
+  private final Path stateDir = sandbox.dir().resolve("state");
+
+  private ReporterClient serveTaintReporter(String hostName) {
+    FakeKatalyst host = sandbox.closeAfter(FakeKatalyst.start(sandbox.dir().resolve(hostName)));
+    sandbox.start(
+        PluginRegistrationWrapper.builder(manager.taintReporter())
+            .pluginDir(host.pluginDir())
+            .stateDir(stateDir)
+            .build());
+    return host.reporter("cnr-taint-reporter");
+  }
 
   private void putNode(String... keys) {
     var node = JsonMapper.shared().createObjectNode();
@@ -66,7 +82,8 @@ class ConditionTest extends Rig {
     builder.conditionPeriod(Duration.ofSeconds(30));
     start(plugin.says(condition(NODE_CONDITION, "Low", "NoSchedule")));
 
-    roundsUntil(() -> taints().contains(PREFIX + "Low:NoSchedule"));
+    round();
+    await().until(() -> taints().contains(PREFIX + "Low:NoSchedule"));
     assertThat(taints()).contains(PREFIX + "Leftover:NoSchedule");
 
     roundsUntil(() -> !taints().contains(PREFIX + "Leftover:NoSchedule"));
@@ -143,13 +160,8 @@ class ConditionTest extends Rig {
     plugin.says(condition(CNR_CONDITION, "Busy", "reclaimed_cores/NoSchedule", "NoExecute"));
     builder.conditionPeriod(Duration.ofSeconds(1));
     start(plugin);
-    FakeKatalyst host = sandbox.closeAfter(FakeKatalyst.start(sandbox.dir().resolve("host")));
-    sandbox.start(
-        PluginRegistrationWrapper.builder(manager.taintReporter())
-            .pluginDir(host.pluginDir())
-            .build());
-    ReporterClient reporter = host.reporter("cnr-taint-reporter");
-    assertThat(reporter.field("Taints")).isEmpty();
+    ReporterClient reporter = serveTaintReporter("host");
+    assertThat(reporter.field("Taints")).contains("[]");
 
     round();
 
@@ -167,5 +179,64 @@ class ConditionTest extends Rig {
     round();
     round();
     assertThat(reporter.field("Taints")).contains("[]");
+  }
+
+  @Test
+  void taintsOfTheCustomNodeResourceLastAPeriodAfterARestartToo() {
+    builder.conditionPeriod(Duration.ofSeconds(2));
+    start(plugin.says(condition(CNR_CONDITION, "Busy", "reclaimed_cores/NoSchedule")));
+    ReporterClient before = serveTaintReporter("before");
+    round();
+    String busy = before.field("Taints").orElseThrow();
+
+    restart();
+    ReporterClient after = serveTaintReporter("after");
+
+    assertThat(after.field("Taints")).contains(busy);
+    round();
+    round();
+    assertThat(after.field("Taints")).contains(busy);
+    round();
+    assertThat(after.field("Taints")).contains("[]");
+  }
+
+  @Test
+  void savedTaintsAreReadAsTheFirstReleaseWroteThemButNotInADryRun() throws IOException {
+    CheckpointStore.open(stateDir)
+        .write("eviction-taints", 1, (PREFIX + "Busy NoExecute\n").getBytes(UTF_8));
+    start();
+    assertThat(serveTaintReporter("real").field("Taints").orElseThrow())
+        .contains(PREFIX + "Busy", "NoExecute");
+
+    builder.dryRun(true);
+    restart();
+    assertThat(serveTaintReporter("dry").field("Taints")).isEmpty();
+  }
+
+  @Test
+  void aTaintThatCannotBeSavedIsStillReported() throws IOException {
+    Files.createFile(stateDir);
+    start(plugin.says(condition(CNR_CONDITION, "Busy", "reclaimed_cores/NoSchedule")));
+    ReporterClient reporter = serveTaintReporter("host");
+
+    round();
+
+    assertThat(reporter.field("Taints").orElseThrow()).contains(PREFIX + "Busy");
+  }
+
+  @Test
+  void noTaintLapsesWhileThePluginsCannotBeAsked() {
+    builder.conditionPeriod(Duration.ofSeconds(1));
+    start(plugin.says(condition(CNR_CONDITION, "Busy", "reclaimed_cores/NoSchedule")));
+    ReporterClient reporter = serveTaintReporter("host");
+    round();
+    server.refuse(request -> !request.isWrite(), 503);
+    server.expireWatches();
+    await().until(() -> !manager.health().ready());
+
+    round();
+    round();
+
+    assertThat(reporter.field("Taints").orElseThrow()).contains(PREFIX + "Busy");
   }
 }

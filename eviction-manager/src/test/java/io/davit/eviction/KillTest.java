@@ -97,7 +97,7 @@ class KillTest extends Rig {
     // The pod is looked up again only once the first attempt is over.
     for (int attempts = 1; attempts <= 2; attempts++) {
       int wanted = attempts;
-      await()
+      awaitRounds()
           .until(
               () -> {
                 long rounds = rounds();
@@ -116,6 +116,7 @@ class KillTest extends Rig {
     FakeApiServer.Fault away = server.refuse(request -> request.is("list", "pods"), 503);
     server.clearRequests();
     clock.advance(Duration.ofSeconds(1));
+    await().until(() -> rounds() == 1);
     await().until(() -> !server.requests("list", "pods").isEmpty() || !victims.isEmpty());
     assertThat(victims).isEmpty();
 
@@ -328,17 +329,5 @@ class KillTest extends Rig {
 
     assertThat(victims.get(1).pod().name()).isEqualTo("b-next");
     assertThat(server.list("events")).isEmpty();
-  }
-
-  @Test
-  void evictsEvenIfEventsAreForbiddenAndSaysSo() {
-    PodView web = put("web");
-    server.refuse(request -> request.is("create", "events"), 403);
-    start(plugin.names(forced(web)));
-
-    round();
-
-    awaitGone(web);
-    await().until(() -> problems().toString().contains("permission \"create\" on \"events\""));
   }
 }

@@ -51,6 +51,7 @@ abstract class Rig {
   private final KubernetesClient client = sandbox.closeAfter(KubeClients.forUrl(server.url()));
   private final Path pluginDir = sandbox.dir().resolve("plugins");
   private NodePods view;
+  NodeAgent agent;
   EvictionManager manager;
 
   final EvictionManager.Builder builder =
@@ -82,14 +83,28 @@ abstract class Rig {
         .atMost(Duration.ofMinutes(1));
   }
 
+  /**
+   * For a wait that moves the clock. It slows down, or on a busy machine a request could still be
+   * on its way when the pods go stale or the killer's time is up.
+   */
+  static ConditionFactory awaitRounds() {
+    return await().pollInterval((polls, last) -> Duration.ofMillis((long) Math.pow(1.15, polls)));
+  }
+
+  /** Stops the agent and its plugins, and starts a new agent with none. */
+  void restart() {
+    agent.close();
+    sockets.values().forEach(UnixServer::close);
+    start();
+  }
+
   /** Starts the manager, and waits until it has accepted or refused each plugin. */
   void start(WirePlugin... plugins) {
     manager = builder.build();
     List.of(plugins).forEach(this::serve);
-    NodeAgent.Builder agent =
+    NodeAgent.Builder parts =
         NodeAgent.builder().nodeName(NODE).pluginDir(pluginDir).scheduler(clock);
-    agent.meterRegistry(meters).add(manager).add(new ViewProbe());
-    sandbox.start(agent.build());
+    agent = sandbox.start(parts.meterRegistry(meters).add(manager).add(new ViewProbe()).build());
     await()
         .until(() -> manager.health().problems().stream().noneMatch(p -> p.endsWith("listed yet")));
     await().until(() -> List.of(plugins).stream().allMatch(plugin -> plugin.verdict != null));
@@ -156,7 +171,7 @@ abstract class Rig {
   }
 
   void roundsUntil(Callable<Boolean> condition) {
-    await()
+    awaitRounds()
         .until(
             () -> {
               if (condition.call()) {

@@ -9,6 +9,8 @@ import io.davit.testkit.PodBuilder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class SoftNoticeTest extends Rig {
@@ -65,5 +67,25 @@ class SoftNoticeTest extends Rig {
     assertThat(notice("linker")).hasContent(clock.now().toString());
     assertThat(precious).hasContent("kept");
     assertThat(own).hasContent("kept");
+  }
+
+  @Test
+  void aRestartKeepsTheNoticesOfThePodsThatGotThem() throws IOException {
+    put(listening("same").creationTime(clock.now().minusSeconds(60)));
+    put(listening("successor").creationTime(clock.now().minusSeconds(20)));
+    for (String pod : List.of("same", "successor", "departed")) {
+      Files.createDirectories(notice(pod).getParent());
+      Files.writeString(notice(pod), "earlier");
+      Files.setLastModifiedTime(notice(pod), FileTime.from(clock.now().minusSeconds(40)));
+    }
+    start(plugin);
+
+    round();
+    await().until(() -> !Files.exists(notice("successor")) && !Files.exists(notice("departed")));
+    // Passes over the directory take turns, so this notice shows that the first one is complete.
+    plugin.names(soft(put(listening("later"))));
+    roundsUntil(() -> Files.exists(notice("later")));
+
+    assertThat(notice("same")).hasContent("earlier");
   }
 }
