@@ -13,8 +13,10 @@ public interface AllocationApplier {
    *
    * <p>The manager calls this when the container starts, when its pod or allocations change, and
    * twice a minute to undo drift, so it should be cheap when there is nothing to do. It may block,
-   * for up to the call timeout. Calls for different pods may overlap. A throw is counted, shown in
-   * health, and tried again at the next reconcile; the allocation stays.
+   * for up to the call timeout. Calls for different pods may overlap. After a throw the allocation
+   * stays, and the call is repeated at each reconcile. Since the container may just have exited, a
+   * failure is counted and shown in health only once it has lasted 4 s, and not in a terminating
+   * pod.
    *
    * @param containerId the runtime's ID, without a scheme such as {@code containerd://}
    * @param allocations by resource name, accompanying resources included

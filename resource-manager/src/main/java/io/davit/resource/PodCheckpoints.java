@@ -3,7 +3,6 @@ package io.davit.resource;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
-import com.google.common.collect.Table;
 import io.davit.core.Checkpoint;
 import io.davit.core.CheckpointStore;
 import io.davit.core.internal.Env;
@@ -62,7 +61,7 @@ final class PodCheckpoints implements AutoCloseable {
         // A reboot undoes whatever plugins set up, so they are asked to release and allocate anew.
         pods.put(
             name.substring(PREFIX.length()),
-            saved.get().sameBoot() ? state : state.withGrants(Table::clear));
+            saved.get().sameBoot() ? state : PodState.EMPTY.withHolders(state.holders()));
       } catch (IOException e) {
         log.error("ignoring checkpoint {}: {}", Errors.quote(name), Errors.describe(e));
         env.metrics().count("checkpoint_damaged");
@@ -92,7 +91,7 @@ final class PodCheckpoints implements AutoCloseable {
       throw new IOException("the manager has stopped");
     }
     try {
-      if (state.holders().isEmpty()) {
+      if (state.equals(PodState.EMPTY)) {
         return store.delete(name);
       }
       store.write(name, PodState.VERSION, state.encode());

@@ -135,7 +135,7 @@ final class PodLedger {
     for (TrackedPod pod : pods.values()) {
       pod.paused = false;
       pod.failedReleases.clear();
-      pod.unapplied |= pod.applying.problem().isPresent();
+      pod.unapplied |= pod.applyFailingSince != null;
     }
     advance();
   }
@@ -190,7 +190,7 @@ final class PodLedger {
   private static boolean isFinished(TrackedPod pod) {
     return pod.ended
         && !pod.busy
-        && pod.state.holders().isEmpty()
+        && pod.state.equals(PodState.EMPTY)
         && (pod.drained || pod.admissions == 0);
   }
 
@@ -199,21 +199,19 @@ final class PodLedger {
       drain(pod);
       return;
     }
-    // A live pod keeps what it has: its plugin will hardly have forgotten, and nobody else grants
-    // it.
-    Set<String> expired =
-        pod.ended ? Set.copyOf(Sets.difference(pod.state.holders(), known)) : Set.of();
+    // A live pod keeps what it has, even from a plugin that has expired: nobody else grants it.
+    PodState kept =
+        pod.ended
+            ? pod.state.without(Sets.difference(pod.state.holders(), known)).withNothingLost()
+            : pod.state;
     Set<String> callable =
         Sets.difference(Sets.intersection(owed(pod), endpoints.keySet()), pod.failedReleases);
-    if (!expired.isEmpty()) {
-      run(pod, checkpoints.commit(pod, pod.state.without(expired)));
+    if (!kept.equals(pod.state)) {
+      run(pod, checkpoints.commit(pod, kept));
     } else if (!callable.isEmpty()) {
       release(pod, callable, endpoints);
     } else if (!pod.reported.isEmpty()) {
       PodState next = Reconciler.absorb(pod);
-      if (next.grants().size() < pod.state.grants().size()) {
-        pod.beforeLoss = pod.state;
-      }
       if (!next.equals(pod.state)) {
         run(pod, checkpoints.commit(pod, next));
       }
@@ -344,7 +342,6 @@ final class PodLedger {
           env.metrics().count("qrm_admission", "outcome", error == null ? "admitted" : "refused");
           if (error == null) {
             pod.refusedAtEpoch = -1;
-            pod.beforeLoss = PodState.EMPTY;
             pod.backoff.reset();
             pod.admission.end();
           } else {

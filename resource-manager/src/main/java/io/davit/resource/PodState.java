@@ -26,10 +26,19 @@ import java.util.function.Consumer;
  * @param holders the plugins that may hold something for the pod, and so are owed a RemovePod. A
  *     plugin is listed before its first Allocate, so that a crash in between leaks nothing.
  * @param grants by container and plugin
+ * @param lost the grants that their plugin no longer knows and has yet to make again. A container
+ *     may still be running on them.
  */
-record PodState(ImmutableSortedSet<String> holders, ImmutableTable<String, String, Grant> grants) {
+record PodState(
+    ImmutableSortedSet<String> holders,
+    ImmutableTable<String, String, Grant> grants,
+    ImmutableTable<String, String, Grant> lost) {
   static final int VERSION = 1;
-  static final PodState EMPTY = new PodState(ImmutableSortedSet.of(), ImmutableTable.of());
+  static final PodState EMPTY =
+      new PodState(ImmutableSortedSet.of(), ImmutableTable.of(), ImmutableTable.of());
+
+  /** No container has this name. */
+  private static final String END_OF_GRANTS = "";
 
   /** A plugin's answer to a request. An empty one is kept too, so that it is not asked again. */
   record Grant(double requested, ResourceAllocation allocation) {
@@ -56,24 +65,43 @@ record PodState(ImmutableSortedSet<String> holders, ImmutableTable<String, Strin
   }
 
   PodState withHolders(Set<String> plugins) {
-    return new PodState(ImmutableSortedSet.copyOf(Sets.union(holders, plugins)), grants);
+    return new PodState(ImmutableSortedSet.copyOf(Sets.union(holders, plugins)), grants, lost);
   }
 
   PodState withGrants(Consumer<Table<String, String, Grant>> change) {
     Table<String, String, Grant> changed = TreeBasedTable.create();
     changed.putAll(grants);
     change.accept(changed);
-    return new PodState(holders, ImmutableTable.copyOf(changed));
+    Table<String, String, Grant> stillLost = TreeBasedTable.create();
+    stillLost.putAll(lost);
+    changed.cellSet().forEach(cell -> stillLost.remove(cell.getRowKey(), cell.getColumnKey()));
+    return new PodState(holders, ImmutableTable.copyOf(changed), ImmutableTable.copyOf(stillLost));
+  }
+
+  /** As {@link #withGrants}, but what the change removes counts as lost. */
+  PodState withReportedGrants(Consumer<Table<String, String, Grant>> change) {
+    var atRisk = ImmutableTable.<String, String, Grant>builder().putAll(lost).putAll(grants);
+    return new PodState(holders, grants, atRisk.build()).withGrants(change);
+  }
+
+  PodState withNothingLost() {
+    return new PodState(holders, grants, ImmutableTable.of());
   }
 
   PodState without(Set<String> plugins) {
     return new PodState(
         ImmutableSortedSet.copyOf(Sets.difference(holders, plugins)),
-        withGrants(table -> table.columnKeySet().removeAll(plugins)).grants);
+        withGrants(table -> table.columnKeySet().removeAll(plugins)).grants,
+        lost);
   }
 
   /** By container and resource. A resource's own plugin overrules one that merely adds it. */
   Map<String, Map<String, ResourceAllocationInfo>> allocations() {
+    return allocations(grants);
+  }
+
+  static Map<String, Map<String, ResourceAllocationInfo>> allocations(
+      Table<String, String, Grant> grants) {
     Map<String, Map<String, ResourceAllocationInfo>> containers = new TreeMap<>();
     grants
         .rowMap()
@@ -96,6 +124,17 @@ record PodState(ImmutableSortedSet<String> holders, ImmutableTable<String, Strin
     for (String holder : holders) {
       out.writeStringNoTag(holder);
     }
+    encode(grants, out);
+    if (!lost.isEmpty()) {
+      out.writeStringNoTag(END_OF_GRANTS);
+      encode(lost, out);
+    }
+    out.flush();
+    return bytes.toByteArray();
+  }
+
+  private static void encode(Table<String, String, Grant> grants, CodedOutputStream out)
+      throws IOException {
     for (Table.Cell<String, String, Grant> cell : grants.cellSet()) {
       Grant grant = Objects.requireNonNull(cell.getValue());
       out.writeStringNoTag(cell.getRowKey());
@@ -103,8 +142,6 @@ record PodState(ImmutableSortedSet<String> holders, ImmutableTable<String, Strin
       out.writeDoubleNoTag(grant.requested());
       out.writeMessageNoTag(grant.allocation());
     }
-    out.flush();
-    return bytes.toByteArray();
   }
 
   static PodState decode(byte[] bytes) throws IOException {
@@ -113,13 +150,22 @@ record PodState(ImmutableSortedSet<String> holders, ImmutableTable<String, Strin
     for (int i = in.readUInt32(); i > 0; i--) {
       holders.add(in.readString());
     }
+    return new PodState(holders.build(), decodeGrants(in), decodeGrants(in));
+  }
+
+  private static ImmutableTable<String, String, Grant> decodeGrants(CodedInputStream in)
+      throws IOException {
     Table<String, String, Grant> grants = TreeBasedTable.create();
     while (!in.isAtEnd()) {
+      String container = in.readString();
+      if (container.equals(END_OF_GRANTS)) {
+        break;
+      }
       grants.put(
-          in.readString(),
+          container,
           in.readString(),
           new Grant(in.readDouble(), ResourceAllocation.parseFrom(in.readBytes())));
     }
-    return new PodState(holders.build(), ImmutableTable.copyOf(grants));
+    return ImmutableTable.copyOf(grants);
   }
 }

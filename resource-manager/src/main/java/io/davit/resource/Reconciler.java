@@ -136,10 +136,11 @@ final class Reconciler {
         .map(uid -> "pod " + Errors.quote(uid) + ", which is not active on this node");
   }
 
-  /** The pod's state with its plugins' reports taken over. What a plugin has lost is dropped. */
+  /** The pod's state with its plugins' reports taken over. */
   static PodState absorb(TrackedPod pod) {
     PodState next =
-        pod.state.withGrants(grants -> pod.demands.forEach(demand -> absorb(pod, demand, grants)));
+        pod.state.withReportedGrants(
+            grants -> pod.demands.forEach(demand -> absorb(pod, demand, grants)));
     if (next.equals(pod.state)) {
       pod.absorbed.putAll(pod.reported);
     }

@@ -28,7 +28,13 @@ import java.util.stream.Stream;
 final class RunningContainers {
   private static final int APPLIER_THREADS = 4;
 
-  /** {@code confirmed} is false while only the container's log link tells of it. */
+  /** A container that has exited shows as running for a moment, and fails the applier meanwhile. */
+  private static final Duration STATUS_LAG = Duration.ofSeconds(4);
+
+  /**
+   * {@code confirmed} is false while only the container's log link tells of it, and in a
+   * terminating pod, whose status the kubelet leaves alone until the last container has stopped.
+   */
   private record Target(String name, String id, boolean confirmed) {}
 
   private final Env env;
@@ -66,42 +72,55 @@ final class RunningContainers {
     pod.unapplied = false;
     List<Target> targets = targets(pod);
     if (targets.isEmpty()) {
-      pod.applying.end();
+      applied(pod);
       return;
     }
     pod.inApplier = true;
-    PodState state = pod.state;
-    PodState former = former(pod);
+    var allocations = pod.state.allocations();
+    var former = former(pod);
     env.then(
-        guard.call(() -> applyAll(view, targets, state, former)),
+        guard.call(() -> applyAll(view, targets, allocations, former)),
         (failures, error) -> {
           pod.inApplier = false;
           if (closed) {
             return;
           }
           if (error == null && failures.isEmpty()) {
-            pod.applying.end();
+            applied(pod);
           } else {
-            env.metrics().count("qrm_apply_failed");
-            pod.applying.fail(
-                "cannot apply the allocations of pod %s: %s; trying again at each reconcile"
-                    .formatted(
-                        pod, error == null ? String.join("; ", failures) : Errors.describe(error)));
+            failed(pod, error == null ? String.join("; ", failures) : Errors.describe(error));
           }
           apply(pod);
         });
   }
 
-  private List<String> applyAll(PodView view, List<Target> targets, PodState state, PodState former)
+  private static void applied(TrackedPod pod) {
+    pod.applyFailingSince = null;
+    pod.applying.end();
+  }
+
+  private void failed(TrackedPod pod, String why) {
+    if (pod.applyFailingSince == null) {
+      pod.applyFailingSince = env.nanoTime();
+    } else if (env.nanoTime() - pod.applyFailingSince >= STATUS_LAG.toNanos()) {
+      env.metrics().count("qrm_apply_failed");
+      pod.applying.fail(
+          "cannot apply the allocations of pod %s: %s; trying again at each reconcile"
+              .formatted(pod, why));
+    }
+  }
+
+  private List<String> applyAll(
+      PodView view,
+      List<Target> targets,
+      Map<String, Map<String, ResourceAllocationInfo>> allocations,
+      Map<String, Map<String, ResourceAllocationInfo>> former)
       throws InterruptedException {
     List<String> failures = new ArrayList<>();
-    var allocations = state.allocations();
-    var formerAllocations = former.allocations();
     for (Target target : targets) {
       Map<String, ResourceAllocationInfo> held = allocations.getOrDefault(target.name(), Map.of());
       Map<String, ResourceAllocationInfo> lost =
-          Maps.difference(formerAllocations.getOrDefault(target.name(), Map.of()), held)
-              .entriesOnlyOnLeft();
+          Maps.difference(former.getOrDefault(target.name(), Map.of()), held).entriesOnlyOnLeft();
       try {
         if (!lost.isEmpty()) {
           applier.withdraw(view, target.name(), target.id(), lost);
@@ -112,7 +131,7 @@ final class RunningContainers {
       } catch (InterruptedException e) {
         throw e;
       } catch (Exception e) {
-        // An unconfirmed container may have exited already. If not, its status brings another try.
+        // An unconfirmed container may have exited already. If not, it is applied again later.
         if (target.confirmed()) {
           failures.add("container " + target.name() + ": " + Errors.describe(e));
         }
@@ -140,15 +159,15 @@ final class RunningContainers {
   }
 
   /** What was lost is usually granted again at once, so only a refusal makes it count. */
-  private static PodState former(TrackedPod pod) {
-    return pod.isRefused() ? pod.beforeLoss : PodState.EMPTY;
+  private static Map<String, Map<String, ResourceAllocationInfo>> former(TrackedPod pod) {
+    return pod.isRefused() ? PodState.allocations(pod.state.lost()) : Map.of();
   }
 
   private List<Target> targets(TrackedPod pod) {
     List<Target> targets = new ArrayList<>();
     PodView view = pod.view;
     if (view != null) {
-      Sets.union(pod.state.allocations().keySet(), former(pod).allocations().keySet())
+      Sets.union(pod.state.allocations().keySet(), former(pod).keySet())
           .forEach(name -> target(view, name).ifPresent(targets::add));
     }
     return targets;
@@ -168,7 +187,7 @@ final class RunningContainers {
         .or(
             () ->
                 status.state() == ContainerState.RUNNING
-                    ? Optional.of(new Target(name, id, true))
+                    ? Optional.of(new Target(name, id, view.deletionTime().isEmpty()))
                     : Optional.empty());
   }
 

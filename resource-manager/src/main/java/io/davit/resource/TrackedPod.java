@@ -29,9 +29,6 @@ final class TrackedPod {
   /** What is on disk. */
   PodState state;
 
-  /** The state from before a plugin lost some of it, until the pod is admitted again. */
-  PodState beforeLoss = PodState.EMPTY;
-
   /** The latest view; null for a pod that only the checkpoint knows. */
   @Nullable PodView view;
 
@@ -83,6 +80,9 @@ final class TrackedPod {
   boolean unapplied;
 
   boolean inApplier;
+
+  /** Since when the applier has failed without a break, if it has. */
+  @Nullable Long applyFailingSince;
 
   TrackedPod(String uid, String name, PodState state) {
     this.uid = uid;

@@ -293,8 +293,7 @@ class AdmissionTest {
     node.put(pod("c", "nic"));
     node.awaitApplied("c", Map.of("nic", ""));
     assertThat(asked(cpu)).containsExactly("a");
-    node.advance(Duration.ofSeconds(1));
-    node.awaitApplied("b", Map.of("cpu", "1"));
+    node.reconcileUntil(() -> assertThat(node.applied).containsKey("b"));
   }
 
   @Test

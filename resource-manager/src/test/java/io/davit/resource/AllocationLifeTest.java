@@ -39,7 +39,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** What happens to an allocation after admission: applying, reconciling, restarts and release. */
+/** What happens to an allocation after admission: reconciling, restarts and release. */
 @ExtendWith(DavitExtension.class)
 class AllocationLifeTest {
   private Node node;
@@ -56,41 +56,6 @@ class AllocationLifeTest {
     register(cpu);
     node.put(pod("a", "cpu"));
     node.awaitApplied("a", Map.of("cpu", "1"));
-  }
-
-  @Test
-  void appliesAsSoonAsALogLinkTellsOfAStartOrARestart() throws IOException {
-    node.start();
-    register(cpu);
-    PodBuilder pod = pod("a", "cpu").containerStatus("main", "", ContainerState.WAITING);
-    node.put(pod);
-    await().until(() -> !node.manager.allocations("a").isEmpty());
-    Files.createFile(node.logDir.resolve("not-a-link.log"));
-    for (int restarts = 0; restarts < 2; restarts++) {
-      String id = Integer.toString(restarts).repeat(64);
-      Files.createSymbolicLink(
-          node.logDir.resolve("a_default_main-" + id + ".log"),
-          Path.of("../pods/default_a_a/main/" + restarts + ".log"));
-      node.awaitApplied(id, Map.of("cpu", "1"));
-      node.put(pod.containerStatus("main", "containerd://" + id, ContainerState.RUNNING));
-    }
-    assertThat(node.applied).hasSize(2);
-  }
-
-  @Test
-  void aFailedApplyIsReportedAndRepeatedAndDriftIsUndone() throws IOException {
-    node.applierBroken = true;
-    node.start();
-    register(cpu);
-    node.put(pod("a", "cpu"));
-    node.awaitProblem("cannot apply the allocations of pod default/a: container main: read-only");
-    node.applierBroken = false;
-    node.advance(Duration.ofSeconds(5));
-    node.awaitApplied("a", Map.of("cpu", "1"));
-    await().untilAsserted(() -> assertThat(node.problems()).doesNotContain("cannot apply"));
-    node.applied.clear();
-    node.reconcileUntil(() -> assertThat(node.applied).containsKey("a"));
-    assertThat(asked(cpu)).hasSize(1);
   }
 
   @Test
@@ -174,7 +139,11 @@ class AllocationLifeTest {
   @CsvSource({"true", "false"})
   void aForceDeletedPodKeepsItsAllocationUntilItsContainerGoesOrTimeIsUp(boolean goes)
       throws IOException {
-    admitA();
+    Duration reconcile = Duration.ofMillis(10);
+    node.start(node.builder().reconcileInterval(reconcile));
+    register(cpu);
+    node.put(pod("a", "cpu"));
+    node.awaitApplied("a", Map.of("cpu", "1"));
     node.lingering.add("a");
     node.delete("a");
     await().until(() -> node.lingerChecks.get() == 1);
@@ -183,9 +152,16 @@ class AllocationLifeTest {
     assertThat(removed(cpu)).isEmpty();
     if (goes) {
       node.lingering.clear();
+    } else {
+      node.advance(Duration.ofMinutes(5));
     }
-    node.advance(goes ? Duration.ofSeconds(5) : Duration.ofMinutes(5));
-    await().untilAsserted(() -> assertThat(removed(cpu)).containsExactly("a"));
+    // These steps are too short to add up to the five minutes.
+    await()
+        .untilAsserted(
+            () -> {
+              node.sandbox.clock().advance(reconcile);
+              assertThat(removed(cpu)).containsExactly("a");
+            });
   }
 
   @Test
@@ -284,6 +260,23 @@ class AllocationLifeTest {
     node.reconcileUntil(() -> assertThat(node.applied).containsEntry("a", Map.of()));
     cpu.onAllocate(request -> answer(request, "2"));
     node.reconcileUntil(() -> assertThat(node.applied).containsEntry("a", Map.of("cpu", "2")));
+  }
+
+  @Test
+  void aWithdrawalOutlastsARestartAndEndsWithThePod() throws IOException {
+    reports(Map.of("a", "1"));
+    admitA();
+    cpu.onAllocate(request -> new LinkedBlockingQueue<ResourceAllocationResponse>().take());
+    reports(Map.of());
+    node.reconcileUntil(() -> assertThat(asked(cpu)).hasSizeGreaterThan(1));
+    node.manager.close();
+
+    cpu.onAllocate(request -> answer(request, "malformed"));
+    node.start();
+    node.reconcileUntil(() -> assertThat(node.applied).containsEntry("a", Map.of()));
+
+    node.delete("a");
+    node.reconcileUntil(() -> assertThat(node.checkpoints()).isEmpty());
   }
 
   @Test

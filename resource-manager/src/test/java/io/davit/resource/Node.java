@@ -53,6 +53,7 @@ final class Node implements AllocationApplier {
 
   final Set<String> lingering = ConcurrentHashMap.newKeySet();
   final AtomicInteger lingerChecks = new AtomicInteger();
+  final AtomicInteger applierFailures = new AtomicInteger();
   volatile boolean applierBroken;
   ResourceManager manager;
   private final KubernetesClient client;
@@ -179,6 +180,7 @@ final class Node implements AllocationApplier {
       PodView pod, String name, String id, Map<String, ResourceAllocationInfo> allocations)
       throws IOException {
     if (applierBroken) {
+      applierFailures.incrementAndGet();
       throw new IOException("read-only file system");
     }
     applied.put(
