@@ -96,7 +96,7 @@ public final class DevicePluginManager extends Component {
 
   /**
    * Withdraws a resource and waits, a bounded time, for its plugin to stop. The kubelet stops
-   * allocating it at once; running containers keep their devices.
+   * allocating it once the calls under way are answered; running containers keep their devices.
    *
    * @return whether the manager had the resource
    */
@@ -202,10 +202,7 @@ public final class DevicePluginManager extends Component {
         "resourceName %s must not be in kubernetes.io or start with \"requests.\", which Kubernetes reserves",
         quoted);
     Names.checkPluginName("name", plugin.name());
-    checkArgument(
-        plugins.putIfAbsent(name, plugin) == null,
-        "resourceName %s already has a plugin in this manager",
-        quoted);
+    Checks.addOnce(plugins, name, plugin);
     return name;
   }
 

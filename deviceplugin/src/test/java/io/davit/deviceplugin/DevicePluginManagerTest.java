@@ -11,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
 import io.davit.proto.deviceplugin.AllocateRequest;
@@ -32,7 +33,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -170,6 +173,30 @@ class DevicePluginManagerTest {
   }
 
   @Test
+  void closingLetsAnAllocationThatIsUnderWayFinish() {
+    CountDownLatch began = new CountDownLatch(1);
+    TestPlugin slow =
+        new TestPlugin(1) {
+          @Override
+          public Allocation allocate(List<Device> devices) throws InterruptedException {
+            began.countDown();
+            // Gives a close that does not wait the time to overtake.
+            var unused = new CountDownLatch(1).await(300, TimeUnit.MILLISECONDS);
+            return Allocation.empty().withEnv("STOPS", stops.toString());
+          }
+        };
+    DevicePluginManager manager = sandbox.start(managerFor(kubelet).add(slow).build());
+    kubelet.awaitAllocatable(RESOURCE, 1);
+    var answer = CompletableFuture.supplyAsync(() -> allocate("w0"));
+    Uninterruptibles.awaitUninterruptibly(began);
+
+    manager.close();
+
+    assertThat(answer.join().getEnvsMap()).containsEntry("STOPS", "0");
+    assertThat(slow.stops).hasValue(1);
+  }
+
+  @Test
   void resourcesComeAndGoAtRunTime() {
     TestPlugin first = new TestPlugin(1);
     DevicePluginManager manager = sandbox.start(managerFor(kubelet).add(first).build());
@@ -178,7 +205,7 @@ class DevicePluginManagerTest {
     kubelet.awaitAllocatable("example.com/other", 2);
     assertThatIllegalArgumentException()
         .isThrownBy(() -> manager.add(new TestPlugin(5)))
-        .withMessageContaining("already has a plugin");
+        .withMessageContaining("plugin example.com/widget was added twice");
 
     assertThat(manager.remove(RESOURCE)).isTrue();
     assertThat(manager.remove(RESOURCE)).isFalse();

@@ -271,8 +271,8 @@ class RegistrationTest {
     Path dir = Files.writeString(sandbox.dir().resolve("file"), "mine");
     DevicePluginManager manager =
         sandbox.start(DevicePluginManager.builder().pluginDir(dir).add(new TestPlugin(1)).build());
-    awaitProblem(manager, dir.toString());
-    assertThat(manager.health().live()).isFalse();
+    eventually().until(() -> !manager.health().live());
+    assertThat(manager.health().problems().toString()).contains(dir + " is another kind of file");
     assertThat(dir).hasContent("mine");
     Files.delete(dir);
     eventually().until(() -> manager.health().live());

@@ -2,6 +2,7 @@ package io.davit.deviceplugin;
 
 import static io.davit.deviceplugin.TestPlugin.RESOURCE;
 import static io.davit.deviceplugin.TestPlugin.advanceUntil;
+import static io.davit.deviceplugin.TestPlugin.eventually;
 import static io.davit.deviceplugin.TestPlugin.managerFor;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -22,6 +23,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.BeforeEach;
@@ -75,11 +77,28 @@ class ReleaseTest {
     advanceUntil(clock, Duration.ofMillis(5), () -> kubelet.resource(RESOURCE).allocatable() == 3);
   }
 
+  /** Time stands still until the kubelet is asked, so that a slow listing does not time out. */
+  private void awaitListing() {
+    int before = kubelet.podResourcesCalls().size();
+    manager.health(); // answered on the loop, which has then set the timer of the next poll
+    clock.advance(POLL);
+    eventually().until(() -> kubelet.podResourcesCalls().size() > before);
+  }
+
   /** Listings run one after another, so the second of these has been acted on. */
   private void awaitListings() {
-    int before = kubelet.podResourcesCalls().size();
-    advanceUntil(
-        clock, Duration.ofMillis(200), () -> kubelet.podResourcesCalls().size() >= before + 4);
+    for (int i = 0; i < 4; i++) {
+      awaitListing();
+    }
+  }
+
+  private void listUntil(Callable<Boolean> condition) {
+    eventually()
+        .until(
+            () -> {
+              awaitListing();
+              return condition.call();
+            });
   }
 
   private void run(String pod, int count) {
@@ -88,7 +107,7 @@ class ReleaseTest {
   }
 
   private void awaitEvents(String... expected) {
-    advanceUntil(clock, POLL, () -> events.size() >= expected.length);
+    listUntil(() -> events.size() >= expected.length);
     assertThat(events).containsExactly(expected);
   }
 
@@ -117,7 +136,7 @@ class ReleaseTest {
     run("a", 1);
     failing.set(true);
     kubelet.deletePod("a");
-    advanceUntil(clock, POLL, () -> manager.health().problems().toString().contains("cannot wipe"));
+    listUntil(() -> manager.health().problems().toString().contains("cannot wipe"));
     assertThatThrownBy(() -> kubelet.admit("b", RESOURCE, 1)).hasMessageContaining("cannot wipe");
     failing.set(false);
     awaitEvents("default/a/main [w0]");
@@ -154,7 +173,7 @@ class ReleaseTest {
                 .add(new Releasing())
                 .build());
     TestPlugin.awaitProblem(manager, "mount its pod-resources directory");
-    TestPlugin.eventually().until(() -> manager.health().ready());
+    eventually().until(() -> manager.health().ready());
   }
 
   @Test

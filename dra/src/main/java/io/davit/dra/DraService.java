@@ -16,7 +16,6 @@ import io.grpc.Channel;
 import io.grpc.ServerServiceDefinition;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +41,6 @@ final class DraService extends PluginService {
   private final Claims claims;
   private final ClaimCalls calls;
   private final Guard sweeping;
-  private final List<Route> routes = new ArrayList<>();
   private @Nullable Run run;
   private int epoch;
 
@@ -123,9 +121,15 @@ final class DraService extends PluginService {
             new SlicePublisher(env, api, name(), writer),
             new OrphanSweeper(env, ledger, claims, sweeping, orphanCheckInterval),
             env.every(TICK, this::tick));
-    run.publisher.startWhen(() -> routes.stream().anyMatch(route -> route.status().registered()));
     poller.start();
     tick();
+  }
+
+  @Override
+  protected void accepted() {
+    if (run != null) {
+      run.publisher.allow();
+    }
   }
 
   private void tick() {
@@ -148,7 +152,6 @@ final class DraService extends PluginService {
   @Override
   protected void close() {
     epoch++;
-    routes.clear();
     poller.stop();
     inventory.forget();
     if (run != null) {
@@ -177,9 +180,7 @@ final class DraService extends PluginService {
 
   /** Makes the route to the kubelet through one directory. Runs on the loop. */
   Route route(Path dir) {
-    Route route = WatcherRoute.toKubelet(env, this, dir);
-    routes.add(route);
-    return route;
+    return WatcherRoute.toKubelet(env, this, dir);
   }
 
   ClaimLedger ledger() {

@@ -13,9 +13,9 @@ import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Ranks the instances of a driver on one node. Only the newest publishes, or two versions would
- * overwrite each other's slices for as long as both ran. Each instance locks a byte of one empty
- * file, above those of the others; the kernel frees it when the process ends.
+ * Ranks the instances of a driver on one node. Only the newest changes slices, or two versions
+ * would overwrite each other's slices for as long as both ran. Each instance locks a byte of one
+ * empty file, above those of the others; the kernel frees it when the process ends.
  */
 final class Seniority implements Closeable {
   private static final int MAX_TRIES = 100_000;

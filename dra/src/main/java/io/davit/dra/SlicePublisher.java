@@ -11,8 +11,6 @@ import io.davit.kube.internal.ApiException;
 import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.Watch;
 import java.time.Duration;
-import java.util.concurrent.TimeUnit;
-import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
@@ -32,8 +30,6 @@ final class SlicePublisher {
   private final Watch<ObjectNode> watch;
   private final Outage outage;
   private final Backoff backoff = new Backoff(Duration.ofMillis(250), Duration.ofSeconds(30));
-  private final Backoff registrationPoll =
-      new Backoff(Duration.ofMillis(10), Duration.ofMillis(200));
   private @Nullable Pool pool;
   private @Nullable Cancellable retry;
   private boolean allowed;
@@ -57,23 +53,12 @@ final class SlicePublisher {
   }
 
   /**
-   * Holds the first write back until the kubelet knows the driver. A pod that is scheduled any
-   * earlier fails its prepare, and waits more than a minute for the next try.
+   * Lets writes begin, now that the kubelet knows the driver. A pod that is scheduled any earlier
+   * fails its prepare, and waits more than a minute for the next try.
    */
-  @SuppressWarnings("FutureReturnValueIgnored") // ends by itself once closed
-  void startWhen(BooleanSupplier registered) {
-    allowed = registered.getAsBoolean();
-    if (allowed) {
-      sync();
-    } else if (!closed) {
-      // In real time, like the registration that it waits for.
-      env.transport()
-          .timers()
-          .schedule(
-              () -> env.loop().execute(() -> startWhen(registered)),
-              registrationPoll.next().toNanos(),
-              TimeUnit.NANOSECONDS);
-    }
+  void allow() {
+    allowed = true;
+    sync();
   }
 
   void publish(Pool next) {

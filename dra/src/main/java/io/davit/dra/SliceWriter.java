@@ -59,10 +59,13 @@ final class SliceWriter {
 
   /** Blocks. Reads the slices afresh: a watch may not yet show our own last writes. */
   Outcome write(Pool pool) throws IOException, ExecutionException, InterruptedException {
-    if (!seniority.isNewest()) {
+    boolean newest = seniority.isNewest();
+    List<ObjectNode> existing = list();
+    // The newest may be frozen or unable to write, so any instance restores a pool that is gone.
+    if (!newest && !existing.isEmpty()) {
       return Outcome.STANDING_BY;
     }
-    Pool.Plan plan = pool.plan(list(), generation.get());
+    Pool.Plan plan = pool.plan(existing, generation.get());
     if (!plan.isEmpty()) {
       String nodeUid = api.get(Resource.NODES, "", node).get().at("/metadata/uid").asString();
       try {

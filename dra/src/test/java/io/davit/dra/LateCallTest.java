@@ -22,6 +22,11 @@ import org.junit.jupiter.api.Test;
 class LateCallTest extends Rig {
   private final CountDownLatch finish = new CountDownLatch(1);
 
+  @Override
+  DraDriverManager.Builder builder(DraDriver first) {
+    return withDefaultTimeout(first);
+  }
+
   @BeforeEach
   void theClaimNamedSlowIgnoresInterrupts() {
     driver.onPrepare =
@@ -121,7 +126,9 @@ class LateCallTest extends Rig {
         IntStream.range(0, 17).mapToObj(i -> claim("slow" + i, "d" + i)).toArray(Claim[]::new);
 
     var results = inBackground(() -> prepareAll(claims));
-    soon().until(() -> driver.calls.size() == DraService.CLAIM_THREADS);
+    soon().until(() -> driver.calls.size() >= DraService.CLAIM_THREADS);
+    // A later call on the same connection shows that the last claim has been given its deadline.
+    prepareAll();
     clock.advance(Duration.ofSeconds(41));
 
     assertThat(results.join().values())

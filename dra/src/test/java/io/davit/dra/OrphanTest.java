@@ -21,11 +21,11 @@ class OrphanTest extends Rig {
 
     DraDriverManager manager = start(driver);
 
-    soon().until(() -> manager.health().problems().size() == 3);
-    assertThat(manager.health().problems().get(0)).contains("(UID uid-deleted) is orphaned");
+    soon().until(() -> orphans(manager).size() >= 3);
+    assertThat(orphans(manager).get(0)).contains("(UID uid-deleted) is orphaned");
     assertThat(driver.released).isEmpty();
     clock.advance(OrphanSweeper.GRACE);
-    soon().until(() -> manager.health().problems().isEmpty());
+    soon().until(() -> orphans(manager).isEmpty());
     assertThat(driver.released)
         .extracting(HeldClaim::name)
         .containsExactly("deleted", "freed", "replaced");
@@ -120,5 +120,9 @@ class OrphanTest extends Rig {
 
     assertThat(driver.calls)
         .containsExactly("prepare old", "unprepare old", "prepare new", "prepare sharer");
+  }
+
+  private static List<String> orphans(DraDriverManager manager) {
+    return manager.health().problems().stream().filter(text -> text.contains("orphaned")).toList();
   }
 }

@@ -6,14 +6,20 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
+import com.google.common.util.concurrent.Uninterruptibles;
+import io.davit.core.internal.Env;
 import io.davit.proto.dra.Claim;
+import io.davit.proto.dra.DRAPluginGrpc;
+import io.davit.proto.dra.NodePrepareResourcesRequest;
 import io.davit.testkit.FakeKubelet;
 import io.davit.testkit.KubeletFault;
+import io.grpc.ManagedChannel;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Test;
 
 class RegistrationTest extends Rig {
@@ -158,6 +164,43 @@ class RegistrationTest extends Rig {
     inTime(() -> assertThat(published()).hasSize(4));
     unprepare(during);
     assertThat(driver.calls).containsExactly("prepare before", "unprepare during");
+  }
+
+  @Test
+  void theOlderRestoresWipedSlicesWhileTheNewerCannot() throws IOException {
+    start(driver);
+    try (Seniority frozen = new Seniority(dir.resolve("state/.davit-dra-" + DRIVER + ".lock"))) {
+      soon().until(frozen::isNewest);
+
+      wipeSlices();
+
+      soon().until(() -> published().size() == 4);
+    }
+  }
+
+  @Test
+  void closingLetsAPrepareThatIsUnderWayFinish() throws Exception {
+    driver.onPrepare =
+        claim -> {
+          // Gives a close that does not wait the time to overtake.
+          var unused =
+              Uninterruptibles.awaitUninterruptibly(new CountDownLatch(1), Duration.ofMillis(300));
+          return RecordingDriver.setsEnvironment(claim);
+        };
+    DraDriverManager manager = start(driver);
+    // Not the fake kubelet's connection, which it drops the moment that the socket is gone.
+    ManagedChannel channel =
+        sandbox.closeAfter(Env.standalone("host")).transport().dial(socket(manager));
+    sandbox.closeAfter(channel::shutdownNow);
+    var answer =
+        DRAPluginGrpc.newFutureStub(channel)
+            .nodePrepareResources(
+                NodePrepareResourcesRequest.newBuilder().addClaims(claim("a", "d0")).build());
+    soon().until(() -> !driver.calls.isEmpty());
+
+    manager.close();
+
+    assertThat(answer.get().getClaimsOrThrow("uid-a").getDevicesList()).hasSize(1);
   }
 
   @Test

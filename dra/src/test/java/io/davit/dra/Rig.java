@@ -55,7 +55,12 @@ abstract class Rig {
     sandbox.close();
   }
 
+  /** Its calls cannot time out, however slow the machine or fast the fake clock. */
   DraDriverManager.Builder builder(DraDriver first) {
+    return withDefaultTimeout(first).callTimeout(Duration.ofDays(1000));
+  }
+
+  DraDriverManager.Builder withDefaultTimeout(DraDriver first) {
     return DraDriverManager.builder()
         .add(first)
         .client(client)

@@ -130,13 +130,17 @@ class PluginRegistrationWrapperTest {
   }
 
   private void asTimePasses(Callable<Boolean> condition) {
+    asTimePasses(Duration.ofMillis(200), condition);
+  }
+
+  private void asTimePasses(Duration step, Callable<Boolean> condition) {
     eventually()
         .until(
             () -> {
               if (condition.call()) {
                 return true;
               }
-              clock.advance(Duration.ofMillis(200));
+              clock.advance(step);
               return false;
             });
   }
@@ -315,7 +319,9 @@ class PluginRegistrationWrapperTest {
                     .toString()
                     .contains("cannot start: no driver; next try in"));
     assertThat(dir).doesNotExist();
-    asTimePasses(() -> socket(wrapper).isPresent());
+    // Small steps, or a stop that is slow to get a thread would time out and be repeated.
+    Duration step = Duration.ofMillis(5);
+    asTimePasses(step, () -> socket(wrapper).isPresent());
     assertThat(plugin.calls).containsExactly("start", "stop", "start", "stop", "start");
     assertThat(meters.counter("plugin_start_failed").count()).isEqualTo(2);
 
@@ -323,7 +329,8 @@ class PluginRegistrationWrapperTest {
     plugin.failingStops.set(1);
     wrapper.restart();
     wrapper.restart();
-    asTimePasses(() -> plugin.calls.equals(List.of("stop", "stop", "start")));
+    asTimePasses(step, () -> plugin.calls.contains("start"));
+    assertThat(plugin.calls).containsExactly("stop", "stop", "start");
     assertThat(meters.counter("plugin_stop_failed").count()).isEqualTo(1);
   }
 

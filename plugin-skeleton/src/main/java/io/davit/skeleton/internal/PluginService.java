@@ -75,6 +75,9 @@ public abstract class PluginService {
     return CompletableFuture.completedFuture(true);
   }
 
+  /** A host that found the socket by watching has accepted the plugin. Called on the loop. */
+  protected void accepted() {}
+
   /** Called after the sockets are gone and before the plugin stops, even if it never opened. */
   protected void close() {}
 

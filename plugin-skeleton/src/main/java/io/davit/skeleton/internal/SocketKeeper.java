@@ -8,6 +8,7 @@ import io.davit.core.internal.Outage;
 import io.davit.core.internal.Sockets;
 import io.davit.core.internal.UnixServer;
 import io.grpc.ManagedChannel;
+import io.grpc.ServerInterceptors;
 import io.grpc.ServerServiceDefinition;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -32,6 +33,8 @@ import org.slf4j.LoggerFactory;
 final class SocketKeeper {
   private static final Logger log = LoggerFactory.getLogger(SocketKeeper.class);
 
+  private static final Duration ANSWER_PATIENCE = Duration.ofSeconds(5);
+
   /** The route that uses the socket. */
   interface Owner {
     /** Called before each new socket is opened, on the loop. Hosts may call from then on. */
@@ -53,6 +56,7 @@ final class SocketKeeper {
   private final Owner owner;
   private final Outage outage;
   private final Backoff backoff = new Backoff(Duration.ofMillis(50), Duration.ofSeconds(5));
+  private final OpenCalls calls = new OpenCalls();
   private boolean fresh;
   private Runnable onCrash = () -> {};
   private Cancellable watch = Cancellable.NONE;
@@ -154,7 +158,8 @@ final class SocketKeeper {
 
   private void open() {
     boolean unique = fresh;
-    List<ServerServiceDefinition> services = owner.services();
+    List<ServerServiceDefinition> services =
+        owner.services().stream().map(own -> ServerInterceptors.intercept(own, calls)).toList();
     CompletableFuture<UnixServer> opening = next(() -> bind(unique, services));
     CompletableFuture<Boolean> settled = new CompletableFuture<>();
     work = settled;
@@ -246,10 +251,15 @@ final class SocketKeeper {
     return work.handle((unused, error) -> true).thenCompose(unused -> env.blocking(task));
   }
 
+  /**
+   * First lets the calls under way be answered. The kubelet rejects a pod for good when its
+   * allocation is cut off, and repeats a prepare only a minute later.
+   */
   CompletableFuture<?> close() {
     closed = true;
     watch.cancel();
     retry.cancel();
+    work = next(() -> calls.awaitNone(ANSWER_PATIENCE));
     discard();
     return work;
   }

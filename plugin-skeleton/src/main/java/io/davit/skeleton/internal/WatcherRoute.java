@@ -228,6 +228,7 @@ public final class WatcherRoute implements Route {
         registeredAt = env.nanoTime();
         refusal.end();
         log.info("registered {} in {}", service.name(), dir);
+        service.accepted();
       } else if (state != State.REFUSED) {
         Duration delay = nextDelay();
         enter(State.REFUSED);
