@@ -59,7 +59,7 @@ final class ProfileCache {
               LISTENER_TIMEOUT,
               (key, profile) -> listener.onChange(key.namespace(), key.name(), profile)));
     }
-    refresher = new Refresher(env, api, settings, table, this::changed);
+    refresher = new Refresher(env, api, settings, table, this::changed, this::expireIfUnused);
     restored.forEach(refresher::restore);
     lastSweep = env.nanoTime();
     lastAudit = lastSweep;
@@ -101,8 +101,7 @@ final class ProfileCache {
       } else if (entry.profile == null || (reachable && !entry.serverAway)) {
         // A profile does not age while it could not be fetched again.
         entry.idleNanos += now - lastSweep;
-        if (isExpired(entry, now)) {
-          expire(entry);
+        if (expireIfUnused(entry)) {
           continue;
         }
       }
@@ -159,18 +158,19 @@ final class ProfileCache {
   }
 
   /** Never before the TTL is up, since the entry is what remembers it. */
-  private boolean isExpired(Entry entry, long now) {
-    return entry.idleNanos >= settings.unusedTimeout().toNanos()
-        && !entry.requested
-        && now - entry.earliestRequest >= 0;
-  }
-
-  private void expire(Entry entry) {
+  private boolean expireIfUnused(Entry entry) {
+    if (entry.used
+        || entry.idleNanos < settings.unusedTimeout().toNanos()
+        || entry.requested
+        || env.nanoTime() - entry.earliestRequest < 0) {
+      return false;
+    }
     entry.timer.cancel();
     table.remove(entry);
     if (entry.profile != null) {
       checkpoints.save(entry.key, Optional.empty());
     }
+    return true;
   }
 
   ComponentHealth health() {

@@ -12,6 +12,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,6 +34,7 @@ final class Refresher {
   private final SpdSettings settings;
   private final ProfileTable table;
   private final BiConsumer<ProfileKey, Optional<ServiceProfileDescriptor>> onChange;
+  private final Predicate<Entry> expireIfUnused;
   private final RequestQueue queue;
   private final CncView cnc;
   private final Outage outage = new Outage(log, "fetching profiles");
@@ -44,12 +46,14 @@ final class Refresher {
       KubeApi api,
       SpdSettings settings,
       ProfileTable table,
-      BiConsumer<ProfileKey, Optional<ServiceProfileDescriptor>> onChange) {
+      BiConsumer<ProfileKey, Optional<ServiceProfileDescriptor>> onChange,
+      Predicate<Entry> expireIfUnused) {
     this.env = env;
     this.api = api;
     this.settings = settings;
     this.table = table;
     this.onChange = onChange;
+    this.expireIfUnused = expireIfUnused;
     this.queue = new RequestQueue(env, settings.requestsPerSecond(), table, this::send);
     this.cnc = new CncView(api, env.nodeName(), this::cncChanged);
   }
@@ -124,6 +128,10 @@ final class Refresher {
   }
 
   private void due(Entry entry) {
+    // No sweep finds an entry that is fetched once per TTL with its TTL up.
+    if (expireIfUnused.test(entry)) {
+      return;
+    }
     if (entry.isKnown() || entry.askedAgain) {
       request(entry);
       return;

@@ -170,4 +170,19 @@ class OfflineTest extends Rig {
 
     await().until(() -> saved().equals(List.of("spd/ns/web")));
   }
+
+  @Test
+  void anUnusedProfileThatTheCncNoLongerListsExpiresAndIsNoLongerAskedFor() throws IOException {
+    publish("web", "h1");
+    start(builder -> builder.cacheTtl(Duration.ofSeconds(3)).unusedTimeout(Duration.ofSeconds(1)));
+    assertThat(hash("web")).isEqualTo("h1");
+    await().until(() -> saved().size() == 1);
+
+    putCnc();
+    await().until(() -> fetcher.cnc().orElseThrow().serviceProfiles().isEmpty());
+    advanceUntil(() -> saved().isEmpty());
+
+    // The second sweep, after 10 s, is the first to find it unused.
+    assertThat(gets()).hasSizeLessThanOrEqualTo(4);
+  }
 }

@@ -34,6 +34,7 @@ class RefreshTest extends Rig {
       advance(1);
     }
     assertThat(gets()).hasSize(1);
+    advanceUntil(() -> heard.contains("web=h1"));
 
     publish("web", "h2");
     await().until(() -> fetcher.cnc().orElseThrow().serviceProfiles().get(0).hash().equals("h2"));
@@ -71,7 +72,7 @@ class RefreshTest extends Rig {
     start();
 
     assertOncePerTtl("web");
-    assertThat(heard).containsExactly("web=h1");
+    advanceUntil(() -> heard.equals(List.of("web=h1")));
   }
 
   @Test
