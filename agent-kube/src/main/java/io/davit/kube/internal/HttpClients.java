@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.MINUTES;
 
 import com.google.common.base.Strings;
+import com.google.common.base.Throwables;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import io.davit.core.internal.Errors;
 import io.fabric8.kubernetes.api.model.NamedAuthInfo;
@@ -40,10 +41,23 @@ public final class HttpClients extends JdkHttpClientFactory {
   }
 
   /** Finds the API server as {@code kubectl} or a pod would; empty if neither would find one. */
+  @SuppressWarnings("UnusedException")
   public static Optional<Config> findConfig() {
-    Config config = Config.autoConfigure(null);
-    followTokenFile(config);
-    return named(config);
+    try {
+      Config config = Config.autoConfigure(null);
+      followTokenFile(config);
+      return named(config);
+    } catch (RuntimeException e) {
+      // A syntax error quotes its line, indented, and that may hold a token. So no cause either.
+      String why =
+          String.valueOf(Throwables.getRootCause(e).getMessage())
+              .replaceAll("\n {4}.*", "")
+              .replaceAll("\\s+", " ")
+              .strip();
+      throw new IllegalStateException(
+          Errors.oneLine(
+              "cannot read the kubeconfig " + Config.getKubeconfigFilenames() + ": " + why));
+    }
   }
 
   /**
@@ -73,11 +87,15 @@ public final class HttpClients extends JdkHttpClientFactory {
     }
   }
 
-  /** Having found nothing, fabric8 guesses an in-cluster name, which would fail obscurely. */
+  /**
+   * Having found no server, fabric8 guesses an in-cluster name, and would send it any token that it
+   * did find. Whoever means that name also says how to trust it.
+   */
   static Optional<Config> named(Config config) {
     boolean guessed =
         config.getMasterUrl().startsWith(Config.DEFAULT_MASTER_URL)
-            && config.getCurrentContext() == null
+            && !config.isTrustCerts()
+            && config.getCaCertData() == null
             && config.getCaCertFile() == null;
     return guessed ? Optional.empty() : Optional.of(config);
   }
@@ -85,7 +103,7 @@ public final class HttpClients extends JdkHttpClientFactory {
   /** The error for a component that cannot work without an API server. */
   public static IllegalStateException notConfigured() {
     return new IllegalStateException(
-        "no API server is configured: set KUBECONFIG, or run in a pod with a service account");
+        "no API server is configured: set KUBECONFIG, or run in a pod with a service account. A kubeconfig needs a current-context whose cluster has a server");
   }
 
   @Override

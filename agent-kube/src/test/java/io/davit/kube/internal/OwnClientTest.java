@@ -1,6 +1,7 @@
 package io.davit.kube.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.davit.core.internal.Env;
 import io.davit.core.internal.Futures;
@@ -57,9 +58,7 @@ class OwnClientTest extends Rig {
   @Test
   void followsAKubeconfigsTokenFile() throws IOException {
     String text = server.kubeconfig().replace("\"token\":\"first\"", "\"tokenFile\":\"token\"");
-    Path kubeconfig = Files.writeString(token.resolveSibling("kubeconfig"), text);
-    System.setProperty(Config.KUBERNETES_AUTH_TRYKUBECONFIG_SYSTEM_PROPERTY, "true");
-    System.setProperty(Config.KUBERNETES_KUBECONFIG_FILE, kubeconfig.toString());
+    useKubeconfig(text);
     KubeApi own = KubeApi.of(env, null);
     assertThat(own.list(WIDGETS, "", "").join()).isEmpty();
 
@@ -127,5 +126,31 @@ class OwnClientTest extends Rig {
   void fabric8sGuessCountsAsNoApiServer() {
     assertThat(HttpClients.named(Config.empty())).isEmpty();
     assertThat(HttpClients.named(Config.fromKubeconfig(server.kubeconfig()))).isPresent();
+  }
+
+  @Test
+  void aContextThatNamesNoKnownClusterCountsAsNoApiServer() {
+    String text = server.kubeconfig().replace("\"cluster\":\"fake\"", "\"cluster\":\"typo\"");
+
+    assertThat(HttpClients.named(Config.fromKubeconfig(text))).isEmpty();
+  }
+
+  @Test
+  void aSyntaxErrorNamesTheKubeconfigAndTheLineButNotTheToken() throws IOException {
+    useKubeconfig("users:\n- user:\n\ttoken: secret\n");
+
+    assertThatThrownBy(HttpClients::findConfig)
+        .hasMessageContainingAll(token.resolveSibling("kubeconfig").toString(), "line 3")
+        .hasMessageNotContaining("secret")
+        .hasNoCause();
+
+    useKubeconfig("{\"kind\": \"Config\",}");
+    assertThatThrownBy(HttpClients::findConfig).hasMessageContaining("Unexpected character ('}'");
+  }
+
+  private void useKubeconfig(String text) throws IOException {
+    Path kubeconfig = Files.writeString(token.resolveSibling("kubeconfig"), text);
+    System.setProperty(Config.KUBERNETES_AUTH_TRYKUBECONFIG_SYSTEM_PROPERTY, "true");
+    System.setProperty(Config.KUBERNETES_KUBECONFIG_FILE, kubeconfig.toString());
   }
 }
