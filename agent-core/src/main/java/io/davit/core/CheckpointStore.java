@@ -121,6 +121,11 @@ public final class CheckpointStore {
     return new CheckpointStore(dir, onDamaged, bootId, files, lockTimeout);
   }
 
+  /** The same store, waiting this long for the lock of a name instead of a minute. */
+  public CheckpointStore withLockTimeout(Duration timeout) {
+    return new CheckpointStore(dir, onDamaged, bootId, files, timeout);
+  }
+
   /**
    * Returns the checkpoint, or nothing if it is absent or was damaged.
    *

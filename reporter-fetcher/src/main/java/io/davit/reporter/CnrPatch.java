@@ -18,8 +18,8 @@ final class CnrPatch {
    */
   record Echo(JsonNode sent, JsonNode stored) {}
 
-  private final String base;
-  private final ObjectNode body = NODES.objectNode();
+  private final JsonNode object;
+  private final Map<CnrField, Echo> echoes;
   private final Map<CnrField, JsonNode> changed = new EnumMap<>(CnrField.class);
   private final Map<CnrField, Set<String>> owned = new EnumMap<>(CnrField.class);
 
@@ -30,7 +30,8 @@ final class CnrPatch {
       JsonNode defaultLabels,
       Ownership ownership,
       Map<CnrField, Echo> echoes) {
-    base = version(object);
+    this.object = object;
+    this.echoes = echoes;
     Map<CnrField, List<ReportedValue>> byField = new EnumMap<>(CnrField.class);
     values.forEach(
         (key, each) -> byField.computeIfAbsent(key.field(), k -> new ArrayList<>()).addAll(each));
@@ -51,45 +52,36 @@ final class CnrPatch {
               ? Merge.withdraw(field, stored, ownership.of(field))
               : Merge.into(field, stored, merged, ownership.of(field));
       owned.put(field, outcome.owned());
-      if (!new Echo(outcome.value(), stored).equals(echoes.get(field))) {
-        change(field, object, outcome.value());
-      }
+      change(field, outcome.value());
     }
   }
 
-  private void change(CnrField field, JsonNode object, JsonNode next) {
+  private void change(CnrField field, JsonNode next) {
     JsonNode stored = field.in(object);
-    if (next.equals(stored) || (Shape.isEmpty(next) && Shape.isEmpty(stored))) {
-      return;
+    if (next.equals(stored)
+        || (Shape.isEmpty(next) && Shape.isEmpty(stored))
+        || new Echo(next, stored).equals(echoes.get(field))) {
+      changed.remove(field);
+    } else {
+      changed.put(field, next);
     }
-    changed.put(field, next);
-    boolean sharedMap = field.isShared() && next.isObject();
-    JsonNode patch =
-        Shape.isEmpty(next) && !sharedMap ? NODES.nullNode() : Merge.patch(stored, next);
-    body.withObjectProperty(field.section).set(field.key, patch);
   }
 
   /**
-   * Leaves out new labels and annotations that the disk has no record of: after a kill, nobody
-   * would ever take them out. The rest cannot wait, as it may be the news that the disk is full.
+   * Leaves out new entries of shared fields that the disk has no record of: after a kill, they
+   * would pass for another writer's. A whole field need not wait, as the next report of it makes it
+   * the agent's again.
    */
   void withholdUnrecorded(Ownership ownership) {
-    for (CnrField field : List.of(CnrField.LABELS, CnrField.ANNOTATIONS)) {
-      if (field.in(body) instanceof ObjectNode entries) {
-        List<String> unrecorded =
-            entries.propertyNames().stream()
-                .filter(key -> !entries.get(key).isNull() && !ownership.isRecorded(field, key))
-                .toList();
-        if (!unrecorded.isEmpty()) {
-          entries.remove(unrecorded);
-          changed.remove(field);
-        }
-        if (entries.isEmpty()) {
-          body.withObjectProperty(field.section).remove(field.key);
-        }
-      }
-    }
-    body.removeIf(JsonNode::isEmpty);
+    Map.copyOf(changed)
+        .forEach(
+            (field, next) -> {
+              if (field.isShared()) {
+                change(
+                    field,
+                    Merge.recorded(field, field.in(object), next, ownership.recorded(field)));
+              }
+            });
   }
 
   static String version(JsonNode object) {
@@ -98,7 +90,7 @@ final class CnrPatch {
 
   /** Whether nothing has to change. */
   boolean isEmpty() {
-    return body.isEmpty();
+    return changed.isEmpty();
   }
 
   /**
@@ -106,9 +98,18 @@ final class CnrPatch {
    * another writer's entry, or pass over their change to ours, which would then look like an echo.
    */
   ObjectNode body() {
-    ObjectNode conditional = body.deepCopy();
-    conditional.withObjectProperty("metadata").put("resourceVersion", base);
-    return conditional;
+    ObjectNode body = NODES.objectNode();
+    body.putObject("metadata").put("resourceVersion", version(object));
+    changed.forEach(
+        (field, next) -> {
+          boolean sharedMap = field.isShared() && next.isObject();
+          JsonNode patch =
+              Shape.isEmpty(next) && !sharedMap
+                  ? NODES.nullNode()
+                  : Merge.patch(field.in(object), next);
+          body.withObjectProperty(field.section).set(field.key, patch);
+        });
+    return body;
   }
 
   /** The new value of each field that changes. */

@@ -75,6 +75,11 @@ final class CnrWriter {
     return stored.asOptional().map(JsonNode::toString);
   }
 
+  /** A live view of the values that the server last took, which stand in for those it refuses. */
+  Map<Source.Field, List<ReportedValue>> accepted() {
+    return accepted;
+  }
+
   /** Has the next write read the object first. */
   void invalidate() {
     stale = true;

@@ -25,7 +25,9 @@ import java.util.concurrent.TimeoutException;
 /** Sorts reported fields by kind, and converts those of other kinds. It blocks; for one thread. */
 final class Conversions {
   private static final Duration TIMEOUT = Duration.ofSeconds(2);
-  private static final Duration RETRY_AFTER = Duration.ofMinutes(1);
+  static final Duration RETRY_AFTER = Duration.ofMinutes(1);
+  // Fields that it never returns from cost two: with the other plugins' fields, and alone.
+  private static final int THREADS = 3;
 
   private final Map<GroupVersionKind, Conversion> conversions = new HashMap<>();
   private final boolean publishing;
@@ -34,6 +36,23 @@ final class Conversions {
   Conversions(Env env, Map<GroupVersionKind, ReportConverter> converters, boolean publishing) {
     this.publishing = publishing;
     converters.forEach((kind, each) -> conversions.put(kind, new Conversion(env, kind, each)));
+  }
+
+  /** Takes the last results of an earlier run. */
+  void restore(Map<Source, List<ReportField>> published) {
+    for (Conversion conversion : conversions.values()) {
+      published.forEach(
+          (source, fields) -> {
+            if (source.converted().equals(conversion.kind)) {
+              conversion.source = source;
+              conversion.result =
+                  ReportContent.newBuilder()
+                      .setGroupVersionKind(Reports.NODE_RESOURCE)
+                      .addAllField(fields)
+                      .build();
+            }
+          });
+    }
   }
 
   /** Returns the fields of the CustomNodeResource, and adds to {@code problems} what is lost. */
@@ -110,6 +129,8 @@ final class Conversions {
     final ReportConverter converter;
     final Guard guard;
     final List<SetAside> problems = new ArrayList<>();
+    // Running out of time holds up all publishing, so these plugins are left out until the retry.
+    final Map<String, CompletionException> overdue = new HashMap<>();
     Map<String, List<ReportField>> input = Map.of();
     long triedAt;
     Source source = new Source(List.of(), "");
@@ -119,7 +140,7 @@ final class Conversions {
       this.env = env;
       this.kind = describe(kind);
       this.converter = converter;
-      guard = new Guard(env, "the converter of " + this.kind, TIMEOUT, 1);
+      guard = new Guard(env, "the converter of " + this.kind, TIMEOUT, THREADS);
     }
 
     void update(Map<String, List<ReportField>> byPlugin) {
@@ -128,20 +149,31 @@ final class Conversions {
         return;
       }
       input = byPlugin;
-      triedAt = env.nanoTime();
+      if (retry && guard.stuck() == 0) {
+        overdue.clear();
+      }
+      if (retry || overdue.isEmpty()) {
+        triedAt = env.nanoTime();
+      }
       problems.clear();
+      overdue.keySet().retainAll(byPlugin.keySet());
+      Map.copyOf(overdue).forEach(this::blame);
       Map<String, List<ReportField>> usable = new TreeMap<>(byPlugin);
+      usable.keySet().removeAll(overdue.keySet());
       try {
         try {
           convert(usable);
         } catch (CompletionException e) {
-          if (e.getCause() instanceof TimeoutException || usable.size() == 1) {
+          if (usable.size() == 1) {
             throw e;
           }
-          usable.entrySet().removeIf(each -> failsAlone(each.getKey(), each.getValue()));
-          if (!usable.isEmpty()) {
-            convert(usable);
-          }
+          // The search ends where it runs out of time, lest it do so for each plugin.
+          int known = overdue.size();
+          usable
+              .entrySet()
+              .removeIf(
+                  each -> overdue.size() == known && failsAlone(each.getKey(), each.getValue()));
+          convert(usable);
         }
       } catch (CompletionException e) {
         usable.keySet().forEach(plugin -> blame(plugin, e));
@@ -152,8 +184,10 @@ final class Conversions {
     }
 
     private void convert(Map<String, List<ReportField>> byPlugin) {
-      result = call(byPlugin.values().stream().flatMap(List::stream).toList());
-      source = new Source(List.copyOf(byPlugin.keySet()), kind);
+      if (!byPlugin.isEmpty()) {
+        result = call(byPlugin.values().stream().flatMap(List::stream).toList());
+        source = new Source(List.copyOf(byPlugin.keySet()), kind);
+      }
     }
 
     private boolean failsAlone(String plugin, List<ReportField> fields) {
@@ -170,7 +204,10 @@ final class Conversions {
       return guard.call(() -> converter.convert(fields)).join();
     }
 
-    private void blame(String plugin, Throwable error) {
+    private void blame(String plugin, CompletionException error) {
+      if (error.getCause() instanceof TimeoutException) {
+        overdue.put(plugin, error);
+      }
       String why = kind + " is set aside: its converter failed: " + Errors.describe(error);
       problems.add(new SetAside(plugin, OTHER, Reason.CONVERTER_FAILED, why));
     }

@@ -10,11 +10,13 @@ import io.davit.kube.internal.ApiException;
 import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.Resource;
 import io.davit.kube.internal.Watch;
+import io.davit.proto.reporter.ReportField;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,6 +35,7 @@ final class Destination {
   private final String name;
   private final Ownership ownership;
   private final CnrWriter writer;
+  private final LastGood lastGood;
   private final Backoff backoff = new Backoff(Duration.ofMillis(250), Duration.ofSeconds(10));
   private final Outage outage = new Outage(log, "publishing the CustomNodeResource");
   private @Nullable Watch<String> watch;
@@ -51,6 +54,13 @@ final class Destination {
     name = env.nodeName();
     ownership = new Ownership(checkpoints);
     writer = new CnrWriter(api, name, defaultLabels, ownership, new ReporterMetrics(env));
+    lastGood = new LastGood(checkpoints);
+  }
+
+  /** Blocks to read what an earlier run published, and takes it as accepted once it is parsed. */
+  void restore(
+      Function<Map<Source, List<ReportField>>, Map<Source.Field, List<ReportedValue>>> parser) {
+    writer.accepted().putAll(lastGood.read(parser));
   }
 
   /** Whether an earlier run of the agent left fields in the object. Only before the first write. */
@@ -101,6 +111,7 @@ final class Destination {
 
   /** Takes a write's outcome, and returns how long to wait before the next. */
   Duration finished(@Nullable Throwable error) {
+    lastGood.save(writer.accepted());
     retry = error != null || !ownership.isSaved();
     if (error == null) {
       published = true;

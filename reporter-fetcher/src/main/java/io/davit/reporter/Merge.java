@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -105,10 +106,7 @@ final class Merge {
     for (JsonNode item : stored) {
       String id = list.identity(item);
       order.add(id);
-      boolean reserved =
-          field == CnrField.TAINTS
-              && !reported.isMissingNode()
-              && item.path("key").asString("").startsWith(AGENT_TAINTS);
+      boolean reserved = !reported.isMissingNode() && isReserved(field, item);
       if (!owned.contains(id) && !reserved) {
         theirs.put(id, item);
       }
@@ -128,6 +126,36 @@ final class Merge {
     }
     order.retainAll(items.keySet());
     return new Outcome(NODES.arrayNode().addAll(order.stream().map(items::get).toList()), ours);
+  }
+
+  private static boolean isReserved(CnrField field, JsonNode item) {
+    return field == CnrField.TAINTS && item.path("key").asString("").startsWith(AGENT_TAINTS);
+  }
+
+  /**
+   * A shared field's next value, less what it would put in that is not on record. A reserved taint
+   * needs no record, and may be the news that the disk is full.
+   */
+  static JsonNode recorded(CnrField field, JsonNode stored, JsonNode next, Set<String> recorded) {
+    if (field.shape instanceof ListOf list) {
+      Set<String> allowed = new HashSet<>(recorded);
+      stored.forEach(item -> allowed.add(list.identity(item)));
+      return NODES
+          .arrayNode()
+          .addAll(
+              next.valueStream()
+                  .filter(item -> allowed.contains(list.identity(item)) || isReserved(field, item))
+                  .toList());
+    }
+    ObjectNode entries = NODES.objectNode();
+    next.forEachEntry(
+        (key, value) -> {
+          JsonNode allowed = recorded.contains(key) ? value : stored.get(key);
+          if (allowed != null) {
+            entries.set(key, allowed);
+          }
+        });
+    return entries;
   }
 
   /** The JSON merge patch from one value to another, which must differ. */

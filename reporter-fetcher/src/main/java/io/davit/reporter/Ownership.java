@@ -27,21 +27,24 @@ final class Ownership {
   // The checkpoint as this instance last read or wrote it.
   private Map<CnrField, Set<String>> recorded = Map.of();
   private boolean unsaved;
+  private Optional<IOException> lockedOut = Optional.empty();
 
   Ownership(ReportCheckpoints checkpoints) {
     this.checkpoints = checkpoints;
-    adopt();
+    exclusively(() -> {}, () -> {});
   }
 
   /**
    * Runs a write while other instances of the agent are kept from theirs. What they wrote is ours
-   * too, since they may end at any time; if there is news of that, {@code onNews} runs first.
+   * too, since they may end at any time; if there is news of that, {@code onNews} runs first. While
+   * one of them does not let go, the write goes ahead and nothing is saved.
    */
   void exclusively(Runnable onNews, Runnable write) {
     checkpoints.locked(
         CHECKPOINT,
-        () -> {
-          if (adopt()) {
+        failure -> {
+          lockedOut = failure;
+          if (failure.isEmpty() && adopt()) {
             onNews.run();
           }
           write.run();
@@ -58,11 +61,12 @@ final class Ownership {
     }
     recorded.forEach(
         (field, entries) -> owned.put(field, Sets.union(of(field), entries).immutableCopy()));
+    unsaved |= !owned.equals(recorded); // Another instance has withdrawn entries of ours.
     return true;
   }
 
-  boolean isRecorded(CnrField field, String entry) {
-    return recorded.getOrDefault(field, Set.of()).contains(entry);
+  Set<String> recorded(CnrField field) {
+    return recorded.getOrDefault(field, Set.of());
   }
 
   boolean isEmpty() {
@@ -90,7 +94,9 @@ final class Ownership {
   void set(Map<CnrField, Set<String>> entries) {
     unsaved |= entries.entrySet().stream().anyMatch(e -> !of(e.getKey()).equals(e.getValue()));
     owned.putAll(entries);
-    if (unsaved) {
+    if (unsaved && lockedOut.isPresent()) {
+      checkpoints.writeFailed(CHECKPOINT, lockedOut.get());
+    } else if (unsaved) {
       unsaved = !checkpoints.write(CHECKPOINT, encode());
       if (!unsaved) {
         recorded = Maps.toMap(EnumSet.allOf(CnrField.class), this::of);

@@ -1,5 +1,6 @@
 package io.davit.reporter;
 
+import io.davit.core.internal.Cancellable;
 import io.davit.core.internal.Env;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.GroupVersionKind;
@@ -35,9 +36,11 @@ final class Publisher {
   private final SetAsideLog setAside;
   private final PacedTask passes;
   private final Set<String> changed = new HashSet<>();
-  private boolean first = true;
+  private Cancellable converterRetries = Cancellable.NONE;
+  private boolean requested = true;
   private boolean closed;
 
+  /** Blocks to read a checkpoint, so it is made off the loop. */
   Publisher(
       Env env,
       Collection<Endpoint> endpoints,
@@ -50,6 +53,13 @@ final class Publisher {
     conversions = new Conversions(env, converters, destination != null);
     setAside = new SetAsideLog(env.metrics());
     passes = new PacedTask(env, interval, BURST, this::isDue, this::pass);
+    if (destination != null) {
+      destination.restore(
+          fields -> {
+            conversions.restore(fields);
+            return parser.parse(fields, new ArrayList<>());
+          });
+    }
   }
 
   void start() {
@@ -59,6 +69,13 @@ final class Publisher {
       }
       destination.start(passes::wake);
     }
+    converterRetries =
+        env.every(
+            Conversions.RETRY_AFTER,
+            () -> {
+              requested |= setAside.has(SetAside.Reason.CONVERTER_FAILED);
+              passes.wake();
+            });
     passes.wake();
   }
 
@@ -72,13 +89,13 @@ final class Publisher {
   }
 
   private boolean isDue() {
-    return first || !changed.isEmpty() || (destination != null && destination.isDue());
+    return requested || !changed.isEmpty() || (destination != null && destination.isDue());
   }
 
   private CompletableFuture<?> pass() {
     List<String> causes = List.copyOf(changed);
     changed.clear();
-    first = false;
+    requested = false;
     Map<String, GetReportContentResponse> reports = new TreeMap<>();
     List<SetAside> problems = new ArrayList<>();
     for (Endpoint each : endpoints) {
@@ -125,6 +142,7 @@ final class Publisher {
   /** Returns the pass under way, which ends soon. */
   CompletableFuture<?> close() {
     closed = true;
+    converterRetries.cancel();
     conversions.close();
     if (destination != null) {
       destination.close();

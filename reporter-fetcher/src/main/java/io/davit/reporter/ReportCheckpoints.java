@@ -15,6 +15,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -29,6 +30,7 @@ final class ReportCheckpoints {
   private static final int VERSION = 1;
   private static final Duration INTERVAL = Duration.ofSeconds(5);
   private static final int BURST = 5;
+  private static final Duration LOCK_TIMEOUT = Duration.ofSeconds(1);
 
   interface Decoder<T> {
     T decode(byte[] payload) throws IOException;
@@ -69,7 +71,12 @@ final class ReportCheckpoints {
 
   /** Saves a plugin's report soon or, given none, deletes it. On the loop. */
   void changed(String plugin, Optional<GetReportContentResponse> report) {
-    unsaved.put(plugin, report);
+    save(REPORT + plugin, report);
+  }
+
+  /** As {@link #changed}, by the checkpoint's name. */
+  void save(String name, Optional<GetReportContentResponse> report) {
+    unsaved.put(name, report);
     saving.wake();
   }
 
@@ -82,10 +89,10 @@ final class ReportCheckpoints {
   private synchronized boolean flush() {
     new HashMap<>(unsaved)
         .forEach(
-            (plugin, report) -> {
+            (name, report) -> {
               byte[] payload = report.map(GetReportContentResponse::toByteArray).orElse(null);
-              if (write(REPORT + plugin, payload)) {
-                unsaved.remove(plugin, report);
+              if (write(name, payload)) {
+                unsaved.remove(name, report);
               }
             });
     return true;
@@ -116,11 +123,7 @@ final class ReportCheckpoints {
         store.write(name, VERSION, payload);
       }
     } catch (IOException e) {
-      env.metrics().count("reporter_plugin_checkpoint_write_failed");
-      failing.add(name);
-      outage.fail(
-          Errors.describe(e)
-              + "; it will be tried again, and reports are still published, except that new labels and annotations wait");
+      writeFailed(name, e);
       return false;
     }
     if (failing.remove(name) && failing.isEmpty()) {
@@ -129,18 +132,30 @@ final class ReportCheckpoints {
     return true;
   }
 
-  /** Runs an action under the lock of a name or, if that cannot be had, without it. */
-  void locked(String name, Runnable action) {
+  void writeFailed(String name, IOException cause) {
+    env.metrics().count("reporter_plugin_checkpoint_write_failed");
+    failing.add(name);
+    outage.fail(
+        Errors.describe(cause)
+            + "; it will be tried again, and reports are still published, except that new labels and annotations wait, as do new finalizers, owners and taints");
+  }
+
+  /**
+   * Runs an action under the lock of a name. If that cannot be had soon, as when its holder is
+   * frozen, the action runs without it and is told why.
+   */
+  void locked(String name, Consumer<Optional<IOException>> action) {
     try {
-      store.locked(
-          name,
-          () -> {
-            action.run();
-            return true;
-          });
+      store
+          .withLockTimeout(LOCK_TIMEOUT)
+          .locked(
+              name,
+              () -> {
+                action.accept(Optional.empty());
+                return true;
+              });
     } catch (IOException e) {
-      log.debug("going on without the lock of {}", name, e);
-      action.run();
+      action.accept(Optional.of(e));
     }
   }
 

@@ -12,8 +12,9 @@ public interface ReportConverter {
    * fields change, and has two seconds, during which publishing waits. The result is not converted
    * again, and is dropped if it has no kind.
    *
-   * <p>After a throw it is called for each plugin's fields alone, and then for those together that
-   * passed. The plugins that did not are named in the manager's status.
+   * <p>After a throw or a timeout it is called for each plugin's fields alone, and then for those
+   * together that passed. The plugins that did not are named in the manager's status, and tried
+   * again within two minutes. Calls overlap only with one that has run out of time.
    *
    * @param fields sorted by plugin name, and within a plugin in the order reported
    */

@@ -50,6 +50,10 @@ final class SetAsideLog {
     current = next;
   }
 
+  boolean has(SetAside.Reason reason) {
+    return current.keySet().stream().anyMatch(kind -> kind.reason() == reason);
+  }
+
   List<String> of(String plugin) {
     return current.entrySet().stream()
         .filter(each -> each.getKey().plugin().equals(plugin))

@@ -17,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
@@ -222,5 +223,94 @@ class BadReportTest extends PublishingRig {
         label("a", "1"));
     awaitStored(LABELS, "{'a':'1'}");
     eventually(() -> assertThat(problems("p")).contains("Rack did not return within 2s"));
+  }
+
+  @Test
+  void theLastGoodValuesStandInAfterARestart() throws Exception {
+    closing(
+        server.admit(
+            (request, cnr) -> {
+              if (cnr.toString().contains("bad!")) {
+                throw new ApiRefusal(422, "Invalid value");
+              }
+            }));
+    start(builder().converter(RACK, BadReportTest::rowsToLabels));
+    RawReporter plugin =
+        plugin(
+            "p",
+            field(Spec, "Taints", "[{'key':'k'}]"),
+            field(Status, "TopologyPolicy", "'None'"),
+            Reports.field(RACK, Spec, "a", "1"));
+    awaitStored(LABELS, "{'a':'row-1'}");
+    awaitStored("/status/topologyPolicy", "'None'");
+    plugin.send(
+        field(Spec, "Taints", "["),
+        field(Status, "TopologyPolicy", "'bad!'"),
+        Reports.field(RACK, Spec, "a", "one"));
+    eventually(() -> assertThat(problems("p")).contains("its JSON", "refuses it", "converter"));
+    Object before = stored("");
+    manager.close();
+
+    start(builder().converter(RACK, BadReportTest::rowsToLabels));
+
+    eventually(() -> assertThat(problems("p")).contains("its JSON", "refuses it", "converter"));
+    assertThat((Object) stored("")).isEqualTo(before);
+  }
+
+  @Test
+  void aConverterThatHangsOnOnePluginsFieldsStillServesTheOthers() throws Exception {
+    Semaphore hanging = new Semaphore(0);
+    Semaphore release = new Semaphore(0);
+    closing(() -> release.release(100));
+    start(
+        builder()
+            .converter(
+                RACK,
+                fields -> {
+                  if (fields.stream().anyMatch(f -> f.getValue().toStringUtf8().startsWith("-"))) {
+                    hanging.release();
+                    release.acquireUninterruptibly();
+                  }
+                  return rowsToLabels(fields);
+                }));
+    RawReporter a = plugin("a", Reports.field(RACK, Spec, "a", "1"));
+    RawReporter b = plugin("b", Reports.field(RACK, Spec, "b", "1"));
+    withTimeStill(() -> assertThat(stored(LABELS)).hasSize(2));
+
+    b.send(Reports.field(RACK, Spec, "b", "-1"));
+    for (int i = 0; i < 2; i++) { // With a's fields, and alone.
+      withTimeStill(() -> assertThat(hanging.tryAcquire()).isTrue());
+      clock.advance(Duration.ofSeconds(2));
+    }
+    withTimeStill(() -> assertThat(problems("b")).contains("did not return within 2s"));
+    b.send(Reports.field(RACK, Spec, "b", "-2"));
+    a.send(Reports.field(RACK, Spec, "a", "2"));
+
+    withTimeStill(() -> assertThat((Object) stored(LABELS)).isEqualTo(Json.json("{'a':'row-2'}")));
+    assertThat(problems("a")).isEmpty();
+    assertThat(hanging.availablePermits()).isZero();
+
+    release.release(100);
+    b.send(Reports.field(RACK, Spec, "b", "3"));
+    withTimeStill(
+        () -> {
+          clock.advance(Duration.ofMillis(500));
+          assertThat(stored(LABELS + "/b").asString("")).isEqualTo("row-3");
+        });
+  }
+
+  @Test
+  void aConverterThatFailedIsTriedAgainThoughNothingChanges() throws Exception {
+    AtomicInteger calls = new AtomicInteger();
+    start(
+        builder()
+            .publish(false)
+            .converter(RACK, fields -> label("a", "" + 1 / calls.getAndIncrement())));
+    plugin("p", Reports.field(RACK, Spec, "a", "1"));
+    withTimeStill(() -> assertThat(problems("p")).contains("its converter failed"));
+
+    clock.advance(Duration.ofMinutes(1));
+
+    withTimeStill(() -> assertThat(problems("p")).isEmpty());
   }
 }

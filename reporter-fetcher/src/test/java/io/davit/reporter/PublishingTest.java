@@ -278,10 +278,73 @@ class PublishingTest extends PublishingRig {
     eventually(() -> assertThat(passes()).isGreaterThan(before + 3));
     assertThat((Object) stored(LABELS)).isEqualTo(json("{'a':'2'}"));
     assertThat(writes()).isEmpty();
-    assertThat(logged).filteredOn(line -> line.startsWith("WARN")).hasSize(2);
+    assertThat(logged)
+        .filteredOn(line -> line.startsWith("WARN") && line.contains("checkpoint"))
+        .hasSize(2);
     assertThat(manager.health().problems().toString()).contains("new labels and annotations wait");
 
     assertThat(store.delete("reporter-owned-fields")).isTrue();
     awaitStored(LABELS, "{'a':'2','b':'1'}");
+  }
+
+  @Test
+  void newTaintsAndFinalizersWaitTooExceptTheTaintsThatNeedNoRecord() throws Exception {
+    server.put(CNRS, Json.text("{'metadata':{'name':'n'},'spec':{'taints':[{'key':'theirs'}]}}"));
+    CheckpointStore store = CheckpointStore.open(dir.resolve("s"));
+    store.write("reporter-owned-fields", 2, new byte[0]);
+    start(builder());
+    String reserved = "{'key':'node.katalyst.kubewharf.io/disk'}";
+
+    plugin(
+        "p",
+        field(Spec, "Taints", "[{'key':'ours'}," + reserved + "]"),
+        Reports.nodeResourceFinalizers(List.of("a")));
+
+    awaitStored("/spec/taints", "[" + reserved + ",{'key':'theirs'}]");
+    assertThat(stored("/metadata/finalizers")).isEmpty();
+
+    assertThat(store.delete("reporter-owned-fields")).isTrue();
+    awaitStored("/spec/taints", "[" + reserved + ",{'key':'ours'},{'key':'theirs'}]");
+    awaitStored("/metadata/finalizers", "['a']");
+  }
+
+  @Test
+  void putsBackALabelThatAnOverlappingInstanceWithdrew() throws Exception {
+    start(builder().defaultLabel("new", "1"));
+    awaitStored(LABELS, "{'new':'1'}");
+
+    CheckpointStore store = CheckpointStore.open(dir.resolve("s"));
+    store.locked(
+        "reporter-owned-fields",
+        () -> {
+          edit(cnr -> cnr.withObject(LABELS).remove("new"));
+          store.write("reporter-owned-fields", 1, "{}".getBytes(UTF_8));
+          return true;
+        });
+
+    awaitStored(LABELS, "{'new':'1'}");
+    assertThat(store.read("reporter-owned-fields", 1).orElseThrow().payload())
+        .asString(UTF_8)
+        .contains("new");
+  }
+
+  @Test
+  void anInstanceFrozenInAWriteHoldsUpOnlyNewEntries() throws Exception {
+    start(builder());
+    RawReporter plugin = plugin("p", label("a", "1"));
+    awaitStored(LABELS, "{'a':'1'}");
+
+    CheckpointStore.open(dir.resolve("s"))
+        .locked(
+            "reporter-owned-fields",
+            () -> {
+              plugin.send(label("a", "2"), label("b", "1"));
+              awaitStored(LABELS, "{'a':'2'}");
+              assertThat(manager.health().problems().toString()).contains("has held its lock");
+              return true;
+            });
+
+    awaitStored(LABELS, "{'a':'2','b':'1'}");
+    eventually(() -> assertThat(manager.health().problems()).isEmpty());
   }
 }
