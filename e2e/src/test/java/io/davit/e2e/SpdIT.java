@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -94,6 +95,8 @@ class SpdIT {
 
   @Test
   void asksOnceForEachHashAndOncePerTtlForAMissingProfile() throws Exception {
+    // Another test restarts the API server, which forbids everything for a moment.
+    Instant began = Instant.now();
     publish("web", "h1");
     ExecutorService threads = Executors.newFixedThreadPool(16);
     try (KubernetesClient client = KubeClients.create(Config.fromKubeconfig(kubeconfig.toFile()));
@@ -131,7 +134,7 @@ class SpdIT {
       assertThat(missing.get(i).received()).isAfter(missing.get(i - 1).received().plus(TTL));
     }
     assertThat(node.audit())
-        .filteredOn(event -> event.isByAccount("profiles"))
+        .filteredOn(event -> event.isByAccount("profiles") && event.received().isAfter(began))
         .noneMatch(event -> event.code() == 403);
   }
 
