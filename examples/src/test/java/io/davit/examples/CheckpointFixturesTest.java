@@ -7,6 +7,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.core.Checkpoint;
 import io.davit.core.CheckpointStore;
 import io.davit.core.Component;
+import io.davit.core.PodView;
 import io.davit.deviceplugin.Device;
 import io.davit.deviceplugin.DevicePlugin;
 import io.davit.deviceplugin.DevicePluginManager;
@@ -17,6 +18,7 @@ import io.davit.dra.DraDriver;
 import io.davit.dra.DraDriverManager;
 import io.davit.dra.HeldClaim;
 import io.davit.dra.Preparation;
+import io.davit.eviction.EvictionManager;
 import io.davit.kube.KubeClients;
 import io.davit.proto.dra.Claim;
 import io.davit.proto.dra.NodeUnprepareResourcesRequest;
@@ -29,6 +31,9 @@ import io.davit.reporter.ReporterManager;
 import io.davit.resource.ResourceManager;
 import io.davit.skeleton.CpuSet;
 import io.davit.skeleton.DeviceHolder;
+import io.davit.skeleton.EvictionCondition;
+import io.davit.skeleton.EvictionPlugin;
+import io.davit.skeleton.Evictions;
 import io.davit.skeleton.PluginRegistrationWrapper;
 import io.davit.skeleton.ReporterPlugin;
 import io.davit.skeleton.Reports;
@@ -153,6 +158,14 @@ class CheckpointFixturesTest {
   }
 
   @Test
+  void theTaintsOfEvictionConditionsAreStillReported() {
+    FakeKatalyst host = serveTaints(EvictionManager.builder().build());
+
+    assertThat(host.reporter("cnr-taint-reporter").field("Taints").orElseThrow())
+        .contains("node.katalyst.kubewharf.io/Busy", "NoSchedule");
+  }
+
+  @Test
   void cpuPinningKeepsItsCpusTaken() {
     FakeKatalyst host = sandbox.katalyst();
     sandbox.start(pinning().pluginDir(host.pluginDir()).stateDir(stateDir).build());
@@ -250,6 +263,29 @@ class CheckpointFixturesTest {
     sandbox.start(
         here(resourceManager().add(new CpuPinningPlugin(Map.of(0, CpuSet.parse("0-3"))))).build());
 
+    EvictionPlugin busy =
+        new EvictionPlugin() {
+          @Override
+          public String name() {
+            return "busy";
+          }
+
+          @Override
+          public Evictions evictPods(List<PodView> pods) {
+            return Evictions.none()
+                .withCondition(
+                    EvictionCondition.reclaimed("Busy", EvictionCondition.Effect.NO_SCHEDULE));
+          }
+        };
+    serveTaints(
+        sandbox.start(
+            here(EvictionManager.builder()
+                    .add(busy)
+                    .client(client)
+                    .noticeDir(sandbox.dir().resolve("notices"))
+                    .pluginDir(sandbox.dir().resolve("evictors")))
+                .build()));
+
     startCards();
     sandbox.kubelet().admit("holder", CARD, 1);
 
@@ -269,7 +305,7 @@ class CheckpointFixturesTest {
         .untilAsserted(
             () -> {
               sandbox.clock().advance(Duration.ofMillis(50));
-              assertThat(store.names("")).hasSize(9);
+              assertThat(store.names("")).hasSize(10);
             });
     Path target = FIXTURES.resolve(System.getProperty("davit.record"));
     copy(store, CheckpointStore.open(target).withBootId("another-boot"));
@@ -284,6 +320,17 @@ class CheckpointFixturesTest {
 
   private ReporterManager.Builder reporterManager() {
     return ReporterManager.builder().client(client).pluginDir(sandbox.dir().resolve("reporters"));
+  }
+
+  @CanIgnoreReturnValue
+  private FakeKatalyst serveTaints(EvictionManager manager) {
+    FakeKatalyst host = sandbox.katalyst();
+    sandbox.start(
+        PluginRegistrationWrapper.builder(manager.taintReporter())
+            .pluginDir(host.pluginDir())
+            .stateDir(stateDir)
+            .build());
+    return host;
   }
 
   private static PluginRegistrationWrapper.Builder pinning() {
