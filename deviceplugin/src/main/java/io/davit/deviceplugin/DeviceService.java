@@ -1,5 +1,9 @@
 package io.davit.deviceplugin;
 
+import io.davit.core.internal.Cancellable;
+import java.util.ArrayList;
+import org.slf4j.LoggerFactory;
+import org.slf4j.Logger;
 import com.google.protobuf.ByteString;
 import io.davit.core.ComponentHealth;
 import io.davit.core.internal.Env;
@@ -41,6 +45,7 @@ import org.jspecify.annotations.Nullable;
 /** The device plugin protocol around a {@link DevicePlugin}. */
 final class DeviceService extends PluginService {
   static final String TYPE = "DevicePlugin";
+  private static final Logger log = LoggerFactory.getLogger(DeviceService.class);
   private static final String VERSION = "v1beta1";
 
   private final DevicePlugin plugin;
@@ -49,6 +54,7 @@ final class DeviceService extends PluginService {
   private final @Nullable ReleaseTracker releases;
   private final DevicePluginOptions options;
   private final ServerServiceDefinition definition;
+  private final List<Cancellable> watches = new ArrayList<>();
   private volatile boolean warm;
 
   DeviceService(
@@ -108,8 +114,20 @@ final class DeviceService extends PluginService {
 
   /** The way to the kubelet whose socket is in this directory. */
   Route route(Path dir) {
-    return DirectRoute.toDeviceManager(
-        env, this, dir, this::register, () -> inventory.messages().endStreams(Status.OK));
+    watches.add(KubeletCheckpoint.watch(env, dir, resourceName, this::forgotten));
+    return DirectRoute.toDeviceManager(env, this, dir, this::register, this::endStreams);
+  }
+
+  private void forgotten() {
+    if (inventory.messages().subscribers() > 0) {
+      log.warn("the kubelet has forgotten {}; registering again", resourceName);
+      endStreams();
+    }
+  }
+
+  /** The route registers again when its stream ends. */
+  private void endStreams() {
+    inventory.messages().endStreams(Status.OK);
   }
 
   private CompletableFuture<?> register(Channel kubelet, String endpoint, Duration timeout) {
@@ -153,6 +171,8 @@ final class DeviceService extends PluginService {
 
   @Override
   protected void close() {
+    watches.forEach(Cancellable::cancel);
+    watches.clear();
     inventory.close();
     if (releases != null) {
       releases.close();

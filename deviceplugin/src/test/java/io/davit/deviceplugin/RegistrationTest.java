@@ -1,5 +1,8 @@
 package io.davit.deviceplugin;
 
+import java.nio.file.StandardCopyOption;
+import com.google.common.collect.Iterators;
+import java.util.Iterator;
 import static io.davit.deviceplugin.TestPlugin.RESOURCE;
 import static io.davit.deviceplugin.TestPlugin.advanceUntil;
 import static io.davit.deviceplugin.TestPlugin.awaitProblem;
@@ -191,6 +194,35 @@ class RegistrationTest {
     kubelet.awaitResource(RESOURCE, r -> r.streams() == 2 && r.allocatable() > 0);
     second.close();
     awaitSoleStream(1);
+  }
+
+  @Test
+  void registersAgainWhenTheKubeletForgetsTheResourceButKeepsTheStream() throws IOException {
+    Path checkpoint = kubelet.devicePluginDir().resolve(KubeletCheckpoint.FILE);
+    String allocated =
+        "{\"Data\":{\"PodDeviceEntries\":[{\"ResourceName\":\"example.com/widget\"}],\"RegisteredDevices\":{%s}}}";
+    FakeClock clock = sandbox.clock();
+    DevicePluginManager manager =
+        sandbox.start(managerFor(kubelet).scheduler(clock).add(new TestPlugin(3)).build());
+    eventually().until(() -> manager.health().ready());
+
+    Files.writeString(checkpoint, "another format");
+    Duration later = Duration.ofNanos(clock.nanoTime()).plusMinutes(5);
+    advanceUntil(clock, KubeletCheckpoint.INTERVAL, () -> clock.nanoTime() > later.toNanos());
+    assertThat(manager.health().ready()).isTrue();
+    assertThat(kubelet.resource(RESOURCE).registrations()).isEqualTo(1);
+
+    // Nothing shows when a version of the file has been read, so the two alternate.
+    Iterator<String> entries = Iterators.cycle("\"example.com/widget\":[]", "");
+    advanceUntil(
+        clock,
+        KubeletCheckpoint.INTERVAL,
+        () -> {
+          Path next = sandbox.dir().resolve("next");
+          Files.writeString(next, allocated.replace("%s", entries.next()));
+          Files.move(next, checkpoint, StandardCopyOption.ATOMIC_MOVE);
+          return kubelet.resource(RESOURCE).registrations() > 1;
+        });
   }
 
   @Test

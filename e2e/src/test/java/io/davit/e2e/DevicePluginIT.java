@@ -176,6 +176,8 @@ class DevicePluginIT {
     awaitHealthy(ENI, 8);
     killed.kill();
     awaitHealthy(ENI, 0);
+    // A plugin takes the loss of this key to mean that the kubelet has forgotten its resource.
+    assertThat(DIR.resolve("kubelet_internal_checkpoint")).content().contains('"' + ENI + "\":");
     eni(8);
     runPodWith(ENI, 8);
     assertThat(DIR.toFile().list()).filteredOn(name -> name.contains("eni")).hasSize(1);

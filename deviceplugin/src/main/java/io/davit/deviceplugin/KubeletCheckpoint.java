@@ -1,0 +1,45 @@
+package io.davit.deviceplugin;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import io.davit.core.internal.Cancellable;
+import io.davit.core.internal.Env;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+
+/**
+ * Notices when the kubelet forgets a resource. If another program registers our resource after us
+ * and then leaves, the v1.34 kubelet gives the resource up but keeps our stream open. The only sign
+ * in the plugin directory comes five minutes later, when the resource leaves its checkpoint.
+ *
+ * <p>The file is private to the kubelet, so only the loss of an entry that we have seen counts. A
+ * file that is missing or in another format changes nothing. Confined to the loop.
+ */
+final class KubeletCheckpoint {
+  static final String FILE = "kubelet_internal_checkpoint";
+  static final Duration INTERVAL = Duration.ofSeconds(15);
+
+  private boolean listed;
+
+  private KubeletCheckpoint() {}
+
+  static Cancellable watch(Env env, Path dir, String resourceName, Runnable onForgotten) {
+    KubeletCheckpoint last = new KubeletCheckpoint();
+    // The name is a key in RegisteredDevices, and elsewhere only a value.
+    String key = '"' + resourceName + "\":";
+    return env.every(
+        INTERVAL,
+        () ->
+            env.then(
+                env.blocking(() -> Files.readString(dir.resolve(FILE), ISO_8859_1).contains(key)),
+                (listed, error) -> {
+                  if (error == null) {
+                    if (last.listed && !listed) {
+                      onForgotten.run();
+                    }
+                    last.listed = listed;
+                  }
+                }));
+  }
+}
