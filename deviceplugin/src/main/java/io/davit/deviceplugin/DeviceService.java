@@ -1,11 +1,8 @@
 package io.davit.deviceplugin;
 
-import io.davit.core.internal.Cancellable;
-import java.util.ArrayList;
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
 import com.google.protobuf.ByteString;
 import io.davit.core.ComponentHealth;
+import io.davit.core.internal.Cancellable;
 import io.davit.core.internal.Env;
 import io.davit.core.internal.Errors;
 import io.davit.core.internal.Rpc;
@@ -36,11 +33,14 @@ import io.grpc.ServerServiceDefinition;
 import io.grpc.Status;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The device plugin protocol around a {@link DevicePlugin}. */
 final class DeviceService extends PluginService {

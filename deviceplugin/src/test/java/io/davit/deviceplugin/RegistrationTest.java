@@ -1,8 +1,5 @@
 package io.davit.deviceplugin;
 
-import java.nio.file.StandardCopyOption;
-import com.google.common.collect.Iterators;
-import java.util.Iterator;
 import static io.davit.deviceplugin.TestPlugin.RESOURCE;
 import static io.davit.deviceplugin.TestPlugin.advanceUntil;
 import static io.davit.deviceplugin.TestPlugin.awaitProblem;
@@ -12,6 +9,7 @@ import static io.davit.deviceplugin.TestPlugin.numbered;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import com.google.common.collect.Iterators;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import io.davit.core.AgentContext;
@@ -33,8 +31,10 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
+import java.util.Iterator;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;

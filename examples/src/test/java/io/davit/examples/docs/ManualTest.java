@@ -47,6 +47,7 @@ class ManualTest {
   /** Text in main code that looks like a metric's name or tag, and is neither. */
   private static final Set<String> NOT_METRICS =
       Set.of(
+          "kubelet_internal_checkpoint",
           "pick_first",
           "plugins_registry",
           "reclaimed_cores",
