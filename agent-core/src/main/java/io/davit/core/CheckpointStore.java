@@ -1,5 +1,9 @@
 package io.davit.core;
 
+import io.davit.core.internal.Errors;
+
+import java.nio.file.FileAlreadyExistsException;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
@@ -108,11 +112,12 @@ public final class CheckpointStore {
   }
 
   static IOException cannotOpen(Path dir, IOException cause) {
-    String why =
-        cause instanceof AccessDeniedException
-            ? "user %s cannot write there; run as root, or set stateDir"
-                .formatted(System.getProperty("user.name"))
-            : cause.toString();
+    String why = Errors.describe(cause);
+    if (cause instanceof AccessDeniedException) {
+      why = "user %s cannot write there; run as root, or set stateDir".formatted(System.getProperty("user.name"));
+    } else if (cause instanceof FileAlreadyExistsException exists) {
+      why = exists.getFile() + " is not a directory";
+    }
     return new IOException("cannot keep checkpoints in " + dir + ": " + why, cause);
   }
 

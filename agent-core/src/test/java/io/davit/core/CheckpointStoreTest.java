@@ -217,7 +217,7 @@ class CheckpointStoreTest {
   void namesTheDirectoryThatItCannotUse() throws IOException {
     Path file = Files.createFile(dir.resolve("file"));
     assertThatThrownBy(() -> CheckpointStore.open(file))
-        .hasMessageStartingWith("cannot keep checkpoints in " + file);
+        .hasMessage("cannot keep checkpoints in %s: %s is not a directory", file, file);
   }
 
   @Test
