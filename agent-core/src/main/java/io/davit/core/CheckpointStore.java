@@ -1,9 +1,5 @@
 package io.davit.core;
 
-import io.davit.core.internal.Errors;
-
-import java.nio.file.FileAlreadyExistsException;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
@@ -11,10 +7,12 @@ import com.google.common.base.Utf8;
 import com.google.common.hash.Hashing;
 import io.davit.core.CheckpointFile.DamagedException;
 import io.davit.core.internal.AtomicFiles;
+import io.davit.core.internal.Errors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.DirectoryStream;
+import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -114,7 +112,9 @@ public final class CheckpointStore {
   static IOException cannotOpen(Path dir, IOException cause) {
     String why = Errors.describe(cause);
     if (cause instanceof AccessDeniedException) {
-      why = "user %s cannot write there; run as root, or set stateDir".formatted(System.getProperty("user.name"));
+      why =
+          "user %s cannot write there; run as root, or set stateDir"
+              .formatted(System.getProperty("user.name"));
     } else if (cause instanceof FileAlreadyExistsException exists) {
       why = exists.getFile() + " is not a directory";
     }

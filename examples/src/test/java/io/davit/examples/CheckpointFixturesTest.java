@@ -25,6 +25,8 @@ import io.davit.proto.dra.NodeUnprepareResourcesRequest;
 import io.davit.proto.dra.NodeUnprepareResourcesResponse;
 import io.davit.proto.qrm.GetResourcesAllocationRequest;
 import io.davit.proto.qrm.ResourceAllocationInfo;
+import io.davit.proto.reporter.FieldType;
+import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.ReportContent;
 import io.davit.reporter.Endpoint;
 import io.davit.reporter.ReporterManager;
@@ -133,6 +135,25 @@ class CheckpointFixturesTest {
             () -> {
               sandbox.clock().advance(Duration.ofSeconds(1));
               assertThat(labels()).containsExactly("theirs");
+            });
+  }
+
+  @Test
+  void theLastGoodValueStandsInForABadOne() throws IOException {
+    ReportContent bad = Reports.field(Reports.NODE_RESOURCE, FieldType.Metadata, "Labels", "{");
+    CheckpointStore.open(stateDir)
+        .write(
+            "report/racks",
+            1,
+            GetReportContentResponse.newBuilder().addContent(bad).build().toByteArray());
+    api.put(CNRS, "{\"metadata\": {\"name\": \"node-1\"}}");
+    sandbox.start(here(reporterManager()).build());
+
+    soon()
+        .untilAsserted(
+            () -> {
+              sandbox.clock().advance(Duration.ofMillis(50));
+              assertThat(labels()).containsExactly("rack");
             });
   }
 
@@ -305,7 +326,7 @@ class CheckpointFixturesTest {
         .untilAsserted(
             () -> {
               sandbox.clock().advance(Duration.ofMillis(50));
-              assertThat(store.names("")).hasSize(10);
+              assertThat(store.names("")).hasSize(11);
             });
     Path target = FIXTURES.resolve(System.getProperty("davit.record"));
     copy(store, CheckpointStore.open(target).withBootId("another-boot"));
