@@ -52,7 +52,9 @@ class LateCallTest extends Rig {
 
     var unprepared = inBackground(() -> unprepare(slow));
     CheckpointStore store = CheckpointStore.open(dir.resolve("state"));
-    soon().until(() -> !store.names("dra/" + DRIVER + "/release/").isEmpty());
+    String release = "dra/" + DRIVER + "/release/uid-slow";
+    // Under its lock, since the deadline's interrupt would undo a write that is still syncing.
+    soon().until(() -> store.locked(release, () -> store.read(release, 1).isPresent()));
     clock.advance(Duration.ofSeconds(41));
     assertThat(unprepared.join()).contains("did not return within 40s");
     finish.countDown();
