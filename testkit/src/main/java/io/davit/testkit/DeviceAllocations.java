@@ -1,5 +1,6 @@
 package io.davit.testkit;
 
+import static com.google.common.base.Preconditions.checkArgument;
 import static io.davit.testkit.KubeletException.calling;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -54,6 +55,13 @@ final class DeviceAllocations {
         continue;
       }
       if (other.pod().equals(pod) && other.init() == init) {
+        checkArgument(
+            ids.size() == count,
+            "pod %s holds %s of %s, and cannot ask for %s",
+            pod,
+            ids.size(),
+            name,
+            count);
         if (!free.containsAll(ids)) {
           throw new KubeletException(
               "previously allocated devices are no longer healthy" + unhealthy);

@@ -214,6 +214,12 @@ final class DeviceManager extends RegistrationGrpc.RegistrationImplBase
     state(name).streams.forEach(client -> client.channel().shutdownNow());
   }
 
+  /** Whether a stream was cancelled or has lost its socket, and its end is still to be noticed. */
+  synchronized boolean isLosingStream(String name) {
+    return state(name).streams.stream()
+        .anyMatch(client -> client.channel().isShutdown() || Files.notExists(client.socket()));
+  }
+
   synchronized DeviceResource resource(String name) {
     Resource resource = state(name);
     return new DeviceResource(

@@ -32,7 +32,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A stand-in for the Katalyst agent, on real sockets. It registers the reporter, eviction and QRM
  * plugins that appear in its directory, and lets a test call them as Katalyst does: with the
- * socket's path as authority, a 10 s deadline, and a 4 MiB limit on answers.
+ * socket's path as authority, a 10 s deadline unless the test sets one, and a 4 MiB limit on
+ * answers.
  *
  * <pre>{@code
  * try (FakeKatalyst host = FakeKatalyst.start(dir);
@@ -185,7 +186,10 @@ public final class FakeKatalyst implements AutoCloseable {
                     .withMaxInboundMessageSize(Transport.GO_MAX_MESSAGE_BYTES);
             boolean unary = method.getType() == MethodDescriptor.MethodType.UNARY;
             return next.newCall(
-                method, unary ? asGo.withDeadlineAfter(10, TimeUnit.SECONDS) : asGo);
+                method,
+                unary && options.getDeadline() == null
+                    ? asGo.withDeadlineAfter(10, TimeUnit.SECONDS)
+                    : asGo);
           }
         });
   }

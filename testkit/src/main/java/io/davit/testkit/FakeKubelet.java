@@ -20,6 +20,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -49,6 +50,17 @@ public final class FakeKubelet implements AutoCloseable {
       DeviceManager devices,
       DraManager dra,
       PodResourcesService podResources) {}
+
+  /** Its text is the failure message, so it holds the reasons for refused registrations. */
+  private record Look(
+      boolean losingStream, Optional<RegistrationAttempt> lastRefusal, DeviceResource resource) {
+    boolean offers(int count) {
+      return !losingStream
+          && resource.streams() > 0
+          && resource.lists() > 0
+          && resource.allocatable() == count;
+    }
+  }
 
   private final Path root;
   private final Env env;
@@ -184,13 +196,17 @@ public final class FakeKubelet implements AutoCloseable {
     return Waiting.until(name + " to meet the condition", () -> resource(name), condition);
   }
 
-  /** Waits until a connected plugin's latest list has this many healthy devices. */
+  /**
+   * Waits until a connected plugin's latest list has this many healthy devices. A stream that was
+   * cancelled, or whose plugin has removed its socket, does not count even before it has ended.
+   */
   @CanIgnoreReturnValue
   public DeviceResource awaitAllocatable(String name, int count) {
     return Waiting.until(
-        count + " of " + name,
-        () -> resource(name),
-        found -> found.streams() > 0 && found.lists() > 0 && found.allocatable() == count);
+            count + " of " + name,
+            () -> new Look(run.devices().isLosingStream(name), lastRefusal(), resource(name)),
+            look -> look.offers(count))
+        .resource();
   }
 
   /** Cancels the resource's device streams, and leaves every file alone. */
@@ -305,6 +321,10 @@ public final class FakeKubelet implements AutoCloseable {
   /** How each call to the pod-resources service since the last start was answered. */
   public List<Status.Code> podResourcesCalls() {
     return run.podResources().outcomes();
+  }
+
+  private Optional<RegistrationAttempt> lastRefusal() {
+    return registrations().stream().filter(one -> !one.succeeded()).reduce((older, newer) -> newer);
   }
 
   private Run running() {

@@ -1,16 +1,26 @@
 package io.davit.testkit;
 
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import io.davit.core.internal.Checks;
 import io.davit.core.internal.Env;
 import io.davit.core.internal.Errors;
 import io.davit.core.internal.Sockets;
 import java.io.IOException;
+import java.nio.file.FileVisitResult;
+import java.nio.file.FileVisitor;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.SimpleFileVisitor;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.Stream;
 
 /**
  * What serves on one socket, found by calls that only read. The plugin may be written in any
@@ -32,34 +42,53 @@ public record Inspection(Path socket, boolean answers, String summary, List<Stri
   }
 
   /**
-   * Inspects a socket, or every socket up to four levels below a directory, side by side.
+   * Inspects a socket, or every socket up to four levels below a directory, side by side. A
+   * directory that cannot be read is listed too, as not answering.
    *
    * @param timeout how long to wait for each call
    * @throws IllegalArgumentException if the path is neither
    */
   public static List<Inspection> of(Path path, Duration timeout) throws IOException {
     Checks.positive("timeout", timeout);
-    List<Path> sockets = socketsAt(path);
     try (Env env = Env.standalone("inspect")) {
-      List<CompletableFuture<Inspection>> results =
-          sockets.stream()
-              .map(socket -> env.blocking(() -> new Inspector(env, socket, timeout).inspect()))
-              .toList();
-      return results.stream().map(CompletableFuture::join).toList();
+      Map<Path, CompletableFuture<Inspection>> results = new TreeMap<>();
+      FileVisitor<Path> visitor =
+          new SimpleFileVisitor<>() {
+            @Override
+            public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) {
+              if (Sockets.identify(file).isPresent()) {
+                results.put(file, env.blocking(() -> new Inspector(env, file, timeout).inspect()));
+              }
+              return FileVisitResult.CONTINUE;
+            }
+
+            /**
+             * Files come and go on a live node, and one closed directory must not hide the rest.
+             */
+            @Override
+            public FileVisitResult visitFileFailed(Path file, IOException e) {
+              if (!(e instanceof NoSuchFileException)) {
+                String summary = "cannot be searched: " + Errors.describe(e);
+                results.put(file, completedFuture(new Inspection(file, false, summary, List.of())));
+              }
+              return FileVisitResult.CONTINUE;
+            }
+          };
+      Files.walkFileTree(startOf(path), Set.of(), MAX_DEPTH, visitor);
+      return results.values().stream().map(CompletableFuture::join).toList();
     }
   }
 
-  private static List<Path> socketsAt(Path path) throws IOException {
+  private static Path startOf(Path path) throws IOException {
     if (Sockets.identify(path).isPresent()) {
-      return List.of(path);
+      return path;
     }
-    if (!Files.isDirectory(path)) {
-      throw new IllegalArgumentException(
-          Errors.quote(path.toString())
-              + (Files.notExists(path) ? " does not exist" : " is not a socket or a directory"));
-    }
-    try (Stream<Path> files = Files.walk(path.toRealPath(), MAX_DEPTH)) {
-      return files.filter(file -> Sockets.identify(file).isPresent()).sorted().toList();
-    }
+    checkArgument(!Files.notExists(path), "%s does not exist", Errors.quote(path.toString()));
+    Path real = path.toRealPath();
+    checkArgument(
+        Files.isDirectory(real),
+        "%s is not a socket or a directory",
+        Errors.quote(path.toString()));
+    return real;
   }
 }

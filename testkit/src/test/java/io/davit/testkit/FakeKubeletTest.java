@@ -16,6 +16,7 @@ import io.davit.testkit.contract.ScriptedPlugin;
 import io.grpc.ManagedChannel;
 import io.grpc.Status;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -95,6 +96,41 @@ class FakeKubeletTest {
         .hasMessageContaining("previously allocated devices are no longer healthy");
     assertThat(kubelet.admit("holds-a", RESOURCE, 1)).isEqualTo(holdsA);
     assertThat(after.calls).doesNotContain("Allocate");
+  }
+
+  @Test
+  void awaitingDevicesWaitsOutAStreamThatIsEnding() throws IOException {
+    ScriptedPlugin first = direct("first").register();
+    kubelet.awaitAllocatable(RESOURCE, 2);
+
+    Files.delete(first.socket());
+
+    // An interrupt ends the wait after one look.
+    Thread.currentThread().interrupt();
+    assertThatThrownBy(() -> kubelet.awaitAllocatable(RESOURCE, 2))
+        .hasMessageStartingWith("interrupted");
+    assertThat(Thread.interrupted()).isTrue();
+    first.kill();
+    kubelet.awaitResource(RESOURCE, resource -> resource.streams() == 0);
+    direct("second").register();
+    kubelet.awaitAllocatable(RESOURCE, 2);
+
+    kubelet.cancelStreams(RESOURCE);
+
+    Thread.currentThread().interrupt();
+    assertThatThrownBy(() -> kubelet.awaitAllocatable(RESOURCE, 2))
+        .hasMessageStartingWith("interrupted");
+    assertThat(Thread.interrupted()).isTrue();
+  }
+
+  @Test
+  void aPodCannotChangeItsRequest() throws IOException {
+    direct("a").register();
+    kubelet.awaitAllocatable(RESOURCE, 2);
+    kubelet.admit("pod", RESOURCE, 1);
+
+    assertThatThrownBy(() -> kubelet.admit("pod", RESOURCE, 2))
+        .hasMessage("pod pod holds 1 of " + RESOURCE + ", and cannot ask for 2");
   }
 
   @Test

@@ -13,6 +13,8 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -95,6 +97,19 @@ class InspectionTest {
     serve("EvictionPlugin", "far", "1/2/3/deeper/5");
 
     assertThat(Inspection.of(sandbox.dir(), PATIENT)).map(Inspection::socket).containsExactly(near);
+  }
+
+  @Test
+  void aClosedDirectoryHidesNothingElse() throws IOException {
+    Path closed = Files.createDirectory(sandbox.dir().resolve("closed"));
+    Path socket = serve("EvictionPlugin", "open", "open").socket();
+    Files.setPosixFilePermissions(closed, Set.of());
+    sandbox.closeAfter(() -> Files.delete(closed));
+
+    // Root can read it all the same.
+    assertThat(Inspection.of(sandbox.dir(), PATIENT))
+        .map(Inspection::socket)
+        .isEqualTo(Files.isReadable(closed) ? List.of(socket) : List.of(closed, socket));
   }
 
   @Test

@@ -14,6 +14,7 @@ import io.davit.proto.qrm.ResourceRequest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -57,6 +58,18 @@ class ResourcePluginStubTest {
           throw new IOException("no room on node " + asked.getHint().getNodes(0));
         });
     assertThatThrownBy(() -> qrm.allocate(request)).hasMessageContaining("no room on node 1");
+  }
+
+  @Test
+  void theHostKeepsADeadlineThatTheTestSets(Sandbox sandbox) throws IOException {
+    stub.start();
+    var qrm = sandbox.closeAfter(FakeKatalyst.start(dir)).qrm("cpu");
+
+    assertThatThrownBy(
+            () ->
+                qrm.withDeadlineAfter(Duration.ofSeconds(-1))
+                    .allocate(ResourceRequest.getDefaultInstance()))
+        .hasMessageStartingWith("DEADLINE_EXCEEDED");
   }
 
   @Test
