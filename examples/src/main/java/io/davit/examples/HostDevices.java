@@ -73,12 +73,10 @@ final class HostDevices implements DevicePlugin {
     List<Device> found = new ArrayList<>();
     Set<Path> seen = new HashSet<>();
     for (Path match : matches) {
-      if (isDeviceNode(match)) {
-        // Several links may lead to one node, which must not be handed out twice.
-        Path node = match.toRealPath();
-        if (seen.add(node)) {
-          found.add(Device.of(id(match)).withNode(node, match, "rw"));
-        }
+      // Several links may lead to one node, which must not be handed out twice.
+      Path node = deviceNode(match);
+      if (node != null && seen.add(node)) {
+        found.add(Device.of(id(node)).withNode(node, match, "rw"));
       }
     }
     if (!found.equals(nodes)) {
@@ -108,14 +106,21 @@ final class HostDevices implements DevicePlugin {
     }
   }
 
-  private static boolean isDeviceNode(Path path) throws IOException {
-    return Files.exists(path)
-        && CHARACTER_OR_BLOCK.contains((int) Files.getAttribute(path, "unix:mode") & TYPE_BITS);
+  private static @Nullable Path deviceNode(Path path) throws IOException {
+    try {
+      return Files.exists(path)
+              && CHARACTER_OR_BLOCK.contains(
+                  (int) Files.getAttribute(path, "unix:mode") & TYPE_BITS)
+          ? path.toRealPath()
+          : null;
+    } catch (NoSuchFileException unpluggedMeanwhile) {
+      return null;
+    }
   }
 
-  /** It depends on the path alone, and so stays the same over restarts. */
-  private static String id(Path path) {
-    String name = path.toString();
+  /** It names the node and not a link, so a held node stays held while links come and go. */
+  static String id(Path node) {
+    String name = node.toString();
     return FIT_FOR_ID.matcher(name).matches()
         ? name
         : Hashing.sha256().hashString(name, UTF_8).toString().substring(0, 32);

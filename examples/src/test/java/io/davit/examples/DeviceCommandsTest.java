@@ -82,8 +82,13 @@ class DeviceCommandsTest {
     assertThat(devices)
         .hasSize(2)
         .isEqualTo(new HostDevices(RESOURCE, List.of(dir + "/*"), 1).devices());
-    assertThat(devices.get(0).id()).isEqualTo(dir + "/a-0");
-    assertThat(devices.get(1).id()).matches("[0-9a-f]{32}-0");
+    assertThat(devices).map(Device::id).containsExactly("/dev/null-0", "/dev/zero-0");
+    Files.delete(dir.resolve("a"));
+    assertThat(new HostDevices(RESOURCE, List.of(dir + "/*"), 1).devices())
+        .map(Device::id)
+        .containsExactly("/dev/null-0", "/dev/zero-0");
+    assertThat(HostDevices.id(Path.of("/dev/c\n"))).matches("[0-9a-f]{32}");
+    assertThat(HostDevices.id(Path.of("/dev", "x".repeat(80)))).matches("[0-9a-f]{32}");
   }
 
   @ParameterizedTest
