@@ -2,6 +2,7 @@ package io.davit.kube.internal;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import com.google.common.base.Throwables;
 import com.google.protobuf.ByteString;
 import io.davit.core.internal.Errors;
 import io.davit.core.internal.Futures;
@@ -12,8 +13,10 @@ import io.fabric8.kubernetes.client.http.HttpClient;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.HttpResponse;
 import io.fabric8.kubernetes.client.utils.Utils;
+import java.io.EOFException;
 import java.io.IOException;
 import java.net.ConnectException;
+import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
@@ -239,11 +242,14 @@ final class ApiConnection implements AutoCloseable {
     }
 
     private @Nullable Void fail(Throwable failure) {
-      // The JDK's ConnectException has no message.
-      Throwable cause =
-          Errors.unwrap(failure) instanceof ConnectException
-              ? new IOException("cannot connect to the API server at " + baseUrl, failure)
-              : failure;
+      // The JDK's ConnectException has no message, and for a hang-up it gives its parser's state.
+      Throwable cause = failure;
+      Throwable root = Throwables.getRootCause(failure);
+      if (Errors.unwrap(failure) instanceof ConnectException) {
+        cause = new IOException("cannot connect to the API server at " + baseUrl, failure);
+      } else if (root instanceof EOFException || (streaming && root instanceof SocketException)) {
+        cause = new IOException("the connection to the API server was lost", failure);
+      }
       result.completeExceptionally(call.failed(0, cause));
       return null;
     }

@@ -110,6 +110,19 @@ class WatchTest extends Rig {
   }
 
   @Test
+  void aWatchThatBreaksSaysSoInPlainWords() {
+    startWatching();
+    server.put("widgets", widget("a", 1));
+    await().until(() -> !watch.items().isEmpty());
+
+    server.stop();
+
+    await().until(() -> watch.failure().isPresent());
+    assertThat(watch.failure().orElseThrow().toString())
+        .contains("the connection to the API server was lost");
+  }
+
+  @Test
   void startsDuringAnOutageAndIsStaleDuringTheNext() {
     server.stop();
     server.put("widgets", widget("a", 1));
