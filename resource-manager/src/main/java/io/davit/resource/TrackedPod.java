@@ -22,7 +22,8 @@ final class TrackedPod {
   private static final Logger log = LoggerFactory.getLogger(ResourceManager.class);
 
   final String uid;
-  final Outage admission;
+  private final String name;
+  Outage admission;
   final Outage upkeep;
   final Outage applying;
 
@@ -87,9 +88,21 @@ final class TrackedPod {
   TrackedPod(String uid, String name, PodState state) {
     this.uid = uid;
     this.state = state;
-    this.admission = new Outage(log, "allocating for pod " + name);
+    this.name = name;
+    this.admission = admissionOf(name);
     this.upkeep = new Outage(log, "keeping the allocations of pod " + name);
     this.applying = new Outage(log, "applying the allocations of pod " + name);
+  }
+
+  private static Outage admissionOf(String name) {
+    return new Outage(log, "allocating for pod " + name);
+  }
+
+  /** Takes the refusal out of health, without logging that allocation works again. */
+  void forgetRefusal() {
+    if (admission.problem().isPresent()) {
+      admission = admissionOf(name);
+    }
   }
 
   boolean isRefused() {

@@ -12,6 +12,10 @@ import static io.davit.resource.Node.removed;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.read.ListAppender;
 import com.google.common.collect.Lists;
 import io.davit.core.PluginStatus;
 import io.davit.core.PodView.ContainerState;
@@ -39,6 +43,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.slf4j.LoggerFactory;
 
 @ExtendWith(DavitExtension.class)
 class AdmissionTest {
@@ -158,6 +163,33 @@ class AdmissionTest {
     node.awaitProblem("default/b");
     node.delete("a");
     node.awaitApplied("b", Map.of("cpu", "1"));
+  }
+
+  @Test
+  void aRefusalLeavesHealthWithItsPluginAndIsNotLoggedAsARecovery() throws IOException {
+    ListAppender<ILoggingEvent> logged = new ListAppender<>();
+    Logger logger = (Logger) LoggerFactory.getLogger(ResourceManager.class);
+    logger.setLevel(Level.INFO);
+    logged.start();
+    logger.addAppender(logged);
+    try {
+      node.start();
+      register(cpu.onAllocate(request -> full(request)));
+      node.put(pod("a", "cpu"));
+      node.awaitProblem("cannot allocate for pod default/a");
+
+      cpu.stop();
+
+      await().until(() -> !node.problems().contains("cannot allocate"));
+      node.manager.close();
+      assertThat(logged.list)
+          .map(ILoggingEvent::getFormattedMessage)
+          .isNotEmpty()
+          .doesNotContain("allocating for pod default/a works again");
+    } finally {
+      logger.detachAppender(logged);
+      logger.setLevel(null);
+    }
   }
 
   @Test
