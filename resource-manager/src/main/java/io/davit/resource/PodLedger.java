@@ -311,7 +311,7 @@ final class PodLedger {
             .map(Demand::plugin)
             .collect(Collectors.toSet());
     if (plugins.isEmpty() && pod.isRefused()) {
-      pod.forgetRefusal(); // the plugin that refused it has stopped
+      pod.admission.forget(); // the plugin that refused it has stopped
     }
     boolean backingOff = pod.refusedAtEpoch == epoch && env.nanoTime() - pod.retryAt < 0;
     return backingOff || !Sets.intersection(plugins, owed(pod)).isEmpty() ? Set.of() : plugins;

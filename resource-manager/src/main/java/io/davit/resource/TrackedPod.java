@@ -22,8 +22,7 @@ final class TrackedPod {
   private static final Logger log = LoggerFactory.getLogger(ResourceManager.class);
 
   final String uid;
-  private final String name;
-  Outage admission;
+  final Outage admission;
   final Outage upkeep;
   final Outage applying;
 
@@ -88,21 +87,9 @@ final class TrackedPod {
   TrackedPod(String uid, String name, PodState state) {
     this.uid = uid;
     this.state = state;
-    this.name = name;
-    this.admission = admissionOf(name);
+    this.admission = new Outage(log, "allocating for pod " + name);
     this.upkeep = new Outage(log, "keeping the allocations of pod " + name);
     this.applying = new Outage(log, "applying the allocations of pod " + name);
-  }
-
-  private static Outage admissionOf(String name) {
-    return new Outage(log, "allocating for pod " + name);
-  }
-
-  /** Takes the refusal out of health, without logging that allocation works again. */
-  void forgetRefusal() {
-    if (admission.problem().isPresent()) {
-      admission = admissionOf(name);
-    }
   }
 
   boolean isRefused() {

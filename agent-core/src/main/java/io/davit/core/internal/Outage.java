@@ -37,6 +37,11 @@ public final class Outage {
     }
   }
 
+  /** Ends it without saying that the subject works again, as when the subject has gone. */
+  public void forget() {
+    problem = null;
+  }
+
   public Optional<String> problem() {
     return Optional.ofNullable(problem);
   }
