@@ -5,6 +5,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.grpc.CallOptions;
 import io.grpc.Channel;
 import io.grpc.ClientCall;
+import io.grpc.Deadline;
 import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.ServerCall;
@@ -111,13 +112,19 @@ public final class Rpc {
       Channel channel, MethodDescriptor<Q, R> method, Q request, Duration timeout) {
     CompletableFuture<R> result = new CompletableFuture<>();
     AtomicReference<R> response = new AtomicReference<>();
+    Deadline deadline = Deadline.after(timeout.toNanos(), TimeUnit.NANOSECONDS);
     start(
-        channel.newCall(
-            method, CallOptions.DEFAULT.withDeadlineAfter(timeout.toNanos(), TimeUnit.NANOSECONDS)),
+        channel.newCall(method, CallOptions.DEFAULT.withDeadline(deadline)),
         request,
         response::set,
         status -> {
-          if (!status.isOk()) {
+          if (status.getCode() == Status.Code.DEADLINE_EXCEEDED && deadline.isExpired()) {
+            // gRPC's own words are of name resolution and load balancing.
+            result.completeExceptionally(
+                Status.DEADLINE_EXCEEDED
+                    .withDescription("no answer within " + Errors.describe(timeout))
+                    .asRuntimeException());
+          } else if (!status.isOk()) {
             result.completeExceptionally(status.asRuntimeException());
           } else if (response.get() == null) {
             result.completeExceptionally(

@@ -18,6 +18,22 @@ import org.slf4j.LoggerFactory;
 
 class RpcTest extends WithEnv {
   @Test
+  void aCallThatRunsOutOfTimeSaysHowLongItWaited() throws IOException {
+    var method = ReporterPluginGrpc.getGetReportContentMethod();
+    ServerServiceDefinition service =
+        ServerServiceDefinition.builder(ReporterPluginGrpc.SERVICE_NAME)
+            .addMethod(method, Rpc.async(request -> new CompletableFuture<>()))
+            .build();
+    UnixServer server = keep(UnixServer.open(env, dir.resolve("a.sock"), List.of(service)));
+
+    var call =
+        Rpc.call(dial(server.socket()), method, Empty.getDefaultInstance(), Duration.ofMillis(50));
+
+    assertThat(call.handle((answer, error) -> Errors.describe(error)).join())
+        .isEqualTo("DEADLINE_EXCEEDED: no answer within 50ms");
+  }
+
+  @Test
   void anAnswerThatComesAfterTheTransportHasClosedIsDroppedQuietly() throws IOException {
     var method = ReporterPluginGrpc.getGetReportContentMethod();
     CompletableFuture<GetReportContentResponse> answer = new CompletableFuture<>();
