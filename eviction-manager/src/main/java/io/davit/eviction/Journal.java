@@ -187,17 +187,13 @@ final class Journal {
           // A conflict means that an earlier try did arrive.
           if (failure == null || failure.isConflict()) {
             events.end();
-          } else if (triesLeft > 1 && mayPass(failure.code())) {
+          } else if (triesLeft > 1 && failure.isTransient()) {
             resends.add(() -> send(event, triesLeft - 1));
           } else if (!closed) {
             lostNanos = env.nanoTime();
             events.fail(Errors.describe(failure));
           }
         });
-  }
-
-  private static boolean mayPass(int code) {
-    return code == 0 || code == 429 || code >= 500;
   }
 
   /** Tries again the events that failed in passing. */

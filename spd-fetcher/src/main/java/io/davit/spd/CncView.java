@@ -22,8 +22,7 @@ final class CncView {
 
   /** Whether a failure means that the API server is out of reach, rather than that it said no. */
   static boolean isOutage(ApiException failure) {
-    int code = failure.code();
-    return code == 0 || code == 401 || code == 429 || code >= 500;
+    return failure.isTransient() || failure.code() == 401;
   }
 
   Optional<CustomNodeConfig> lastKnown() {

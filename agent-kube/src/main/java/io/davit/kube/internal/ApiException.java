@@ -53,6 +53,11 @@ public final class ApiException extends RuntimeException {
     return code == 409;
   }
 
+  /** Whether no answer came, or the server was busy or failing, so that a repeat may succeed. */
+  public boolean isTransient() {
+    return code == 0 || code == 429 || code >= 500;
+  }
+
   /** How long the server asked us to wait, at most five minutes. */
   public Optional<Duration> retryAfter() {
     return Optional.ofNullable(retryAfter);
