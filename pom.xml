@@ -6,7 +6,7 @@
 
   <groupId>io.davit</groupId>
   <artifactId>davit-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
 
   <name>Davit</name>
@@ -24,7 +24,9 @@
     <module>agent-core</module>
     <module>testkit</module>
     <module>plugin-skeleton</module>
+    <module>node</module>
     <module>deviceplugin</module>
+    <module>nri</module>
     <module>agent-kube</module>
     <module>dra</module>
     <module>reporter-fetcher</module>
@@ -102,6 +104,16 @@
       <dependency>
         <groupId>io.davit</groupId>
         <artifactId>davit-deviceplugin</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.davit</groupId>
+        <artifactId>davit-nri</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.davit</groupId>
+        <artifactId>davit-node</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

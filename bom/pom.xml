@@ -7,7 +7,7 @@
   <!-- No parent: it would bring the versions of Davit's own dependencies into users' builds. -->
   <groupId>io.davit</groupId>
   <artifactId>davit-bom</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
 
   <name>Davit BOM</name>
@@ -44,6 +44,16 @@
       <dependency>
         <groupId>io.davit</groupId>
         <artifactId>davit-deviceplugin</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.davit</groupId>
+        <artifactId>davit-nri</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.davit</groupId>
+        <artifactId>davit-node</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -41,7 +41,7 @@ spec:
       tolerations: [{operator: Exists}]
       containers:
         - name: main
-          image: localhost/davit-examples:0.1.0
+          image: localhost/davit-examples:0.2.0
           args: [agent, --eviction, --qrm=best-effort, --http-port=9403, --http-address=0.0.0.0]
           env:
             - name: NODE_NAME

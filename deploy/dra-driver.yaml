@@ -36,7 +36,7 @@ spec:
       tolerations: [{operator: Exists}]
       containers:
         - name: main
-          image: localhost/davit-examples:0.1.0
+          image: localhost/davit-examples:0.2.0
           args: [dra-driver, --http-port=9402, --http-address=0.0.0.0]
           env:
             - name: NODE_NAME

@@ -19,7 +19,7 @@ spec:
       tolerations: [{operator: Exists}]
       containers:
         - name: main
-          image: localhost/davit-examples:0.1.0
+          image: localhost/davit-examples:0.2.0
           args: [reporter, --http-port=9404, --http-address=0.0.0.0]
           ports: [{name: http, containerPort: 9404}]
           startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 60}

@@ -7,7 +7,7 @@
   <parent>
     <groupId>io.davit</groupId>
     <artifactId>davit-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>davit-examples</artifactId>
@@ -24,6 +24,14 @@
     <dependency>
       <groupId>io.davit</groupId>
       <artifactId>davit-deviceplugin</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.davit</groupId>
+      <artifactId>davit-nri</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.davit</groupId>
+      <artifactId>davit-node</artifactId>
     </dependency>
     <dependency>
       <groupId>io.davit</groupId>

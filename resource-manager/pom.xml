@@ -7,7 +7,7 @@
   <parent>
     <groupId>io.davit</groupId>
     <artifactId>davit-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>davit-resource-manager</artifactId>

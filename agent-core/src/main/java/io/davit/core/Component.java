@@ -2,14 +2,14 @@ package io.davit.core;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.davit.core.internal.Checks;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.HeapTrimmer;
-import io.davit.core.internal.Names;
 import io.davit.core.internal.Settings;
-import io.davit.core.internal.Sockets;
-import io.davit.core.internal.StatusServer;
+import io.davit.core.internal.grpc.Sockets;
+import io.davit.core.internal.status.StatusServer;
+import io.davit.core.internal.text.Checks;
+import io.davit.core.internal.text.Errors;
+import io.davit.core.internal.text.Names;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -48,7 +48,7 @@ public abstract class Component implements AutoCloseable {
   private final Object lifecycle = new Object();
   private final CompletableFuture<@Nullable Throwable> ended = new CompletableFuture<>();
   private volatile State state = State.NEW;
-  private volatile @Nullable Env env;
+  private volatile @Nullable ComponentRuntime runtime;
   private volatile @Nullable StatusServer http;
 
   /** Takes a copy of the builder's common settings. */
@@ -87,7 +87,7 @@ public abstract class Component implements AutoCloseable {
     start(null);
   }
 
-  final void start(@Nullable Env parent) {
+  final void start(@Nullable ComponentRuntime parent) {
     synchronized (lifecycle) {
       if (state == State.CLOSED) {
         throw new IllegalStateException(name + " is closed; build a new one to start again");
@@ -100,9 +100,11 @@ public abstract class Component implements AutoCloseable {
       }
       state = State.STARTING;
       try {
-        Env own =
-            parent == null ? Env.root(name, settings, ended::complete) : parent.child(settings);
-        env = own;
+        ComponentRuntime own =
+            parent == null
+                ? ComponentRuntime.root(name, settings, ended::complete)
+                : parent.child(settings);
+        runtime = own;
         onStart(own);
         if (settings.httpPort >= 0) {
           http = StatusServer.open(own, settings, this::health, this::plugins);
@@ -164,7 +166,7 @@ public abstract class Component implements AutoCloseable {
   }
 
   private void release() {
-    Env own = env;
+    ComponentRuntime own = runtime;
     StatusServer server = http;
     if (server != null) {
       server.close();
@@ -181,14 +183,14 @@ public abstract class Component implements AutoCloseable {
 
   /** Whether the component is alive and ready now, and what is wrong. */
   public final ComponentHealth health() {
-    Env own = env;
+    ComponentRuntime own = runtime;
     if (state != State.RUNNING || own == null) {
       return state == State.CLOSED
           ? ComponentHealth.broken(name + " is closed")
           : ComponentHealth.notReady(name + " has not started");
     }
     try {
-      return own.onLoop(() -> onHealth().and(own.health()));
+      return own.loop().call(() -> onHealth().and(own.health()));
     } catch (RuntimeException e) {
       return ComponentHealth.broken(name + " cannot tell its health: " + Errors.describe(e));
     }
@@ -196,12 +198,12 @@ public abstract class Component implements AutoCloseable {
 
   /** Each plugin that it serves or hosts, with whether it is registered and why not. */
   public final List<PluginStatus> plugins() {
-    Env own = env;
+    ComponentRuntime own = runtime;
     if (state != State.RUNNING || own == null) {
       return List.of();
     }
-    return own.onLoop(
-        () -> Stream.concat(onPlugins().stream(), own.unclaimedSockets().stream()).toList());
+    return own.loop()
+        .call(() -> Stream.concat(onPlugins().stream(), own.unclaimedSockets().stream()).toList());
   }
 
   /**

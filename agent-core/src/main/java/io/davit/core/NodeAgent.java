@@ -1,7 +1,7 @@
 package io.davit.core;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -33,7 +33,7 @@ public final class NodeAgent extends Component {
   @Override
   protected void onStart(AgentContext context) {
     for (Component component : components) {
-      component.start(Env.of(context));
+      component.start(ComponentRuntime.of(context));
       started.push(component);
     }
   }

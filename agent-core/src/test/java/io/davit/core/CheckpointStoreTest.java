@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.davit.core.internal.AtomicFiles;
-import io.davit.core.internal.AtomicFiles.Step;
+import io.davit.core.internal.files.AtomicFiles;
+import io.davit.core.internal.files.AtomicFiles.Step;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.AccessDeniedException;

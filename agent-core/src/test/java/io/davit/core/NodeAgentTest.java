@@ -3,8 +3,8 @@ package io.davit.core;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Metrics;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.status.Metrics;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
 import java.io.InputStream;
@@ -32,7 +32,7 @@ class NodeAgentTest {
 
   private class Part extends Component {
     volatile ComponentHealth health = ComponentHealth.OK;
-    volatile Env env;
+    volatile ComponentRuntime runtime;
 
     Part(String name) {
       super(name, new PartBuilder());
@@ -41,7 +41,7 @@ class NodeAgentTest {
     @Override
     protected void onStart(AgentContext context) throws IOException {
       events.add("start " + name());
-      env = Env.of(context);
+      runtime = ComponentRuntime.of(context);
       if (name().equals("bad")) {
         throw new IOException("no disk");
       }
@@ -76,8 +76,8 @@ class NodeAgentTest {
             .build();
     agent.start();
     agent.start();
-    assertThat(a.env.nodeName()).isEqualTo("node-1");
-    assertThat(a.env.pluginDirs()).containsExactly(Path.of("/p"));
+    assertThat(a.runtime.nodeName()).isEqualTo("node-1");
+    assertThat(a.runtime.pluginDirs()).containsExactly(Path.of("/p"));
     agent.close();
     agent.close();
 
@@ -109,7 +109,7 @@ class NodeAgentTest {
       a.health = ComponentHealth.broken("no socket");
       assertThat(get(agent, "/healthz")).startsWith("503");
 
-      a.env.metrics().count("plugin_restart", "plugin", "x\"} 1\nevil");
+      a.runtime.metrics().count("plugin_restart", "plugin", "x\"} 1\nevil");
       assertThat(get(agent, "/metrics"))
           .contains("plugin_restart_total{plugin=\"x\\\"} 1\\nevil\"} 1.0");
       assertThat(get(agent, "/plugins"))
@@ -126,9 +126,9 @@ class NodeAgentTest {
     try (NodeAgent agent = NodeAgent.builder().add(a).meterRegistry(registry).build()) {
       agent.start();
       IntStream.range(0, Metrics.MAX_TAG_SETS + 5)
-          .forEach(i -> a.env.metrics().count("seen", "name", "n" + i));
-      a.env.metrics().gauge("level", 1);
-      a.env.metrics().gauge("level", 2);
+          .forEach(i -> a.runtime.metrics().count("seen", "name", "n" + i));
+      a.runtime.metrics().gauge("level", 1);
+      a.runtime.metrics().gauge("level", 2);
       assertThat(registry.get("seen").counters()).hasSize(Metrics.MAX_TAG_SETS + 1);
       assertThat(registry.get("seen").tag("name", "other").counter().count()).isEqualTo(5);
       assertThat(registry.get("level").gauge().value()).isEqualTo(2);
@@ -142,7 +142,7 @@ class NodeAgentTest {
         new Part("a") {
           @Override
           protected void onStart(AgentContext context) {
-            Env.of(context)
+            ComponentRuntime.of(context)
                 .afterStart(
                     () -> {
                       throw new OutOfMemoryError("simulated");

@@ -3,8 +3,8 @@ package io.davit.deviceplugin;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.collect.Maps;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Transport;
+import io.davit.core.internal.grpc.Transport;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.deviceplugin.ListAndWatchResponse;
 import io.davit.proto.deviceplugin.NUMANode;
 import io.davit.proto.deviceplugin.TopologyInfo;

@@ -8,11 +8,11 @@ import io.davit.core.AgentContext;
 import io.davit.core.Component;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.Checks;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Names;
-import io.davit.core.internal.Sockets;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.grpc.Sockets;
+import io.davit.core.internal.text.Checks;
+import io.davit.core.internal.text.Errors;
+import io.davit.core.internal.text.Names;
 import io.davit.skeleton.internal.PluginRunner;
 import io.davit.skeleton.internal.PluginTimings;
 import java.nio.file.Path;
@@ -56,7 +56,7 @@ public final class DevicePluginManager extends Component {
   private final Map<String, DevicePlugin> plugins;
   private final Map<String, PluginRunner> runners = new ConcurrentSkipListMap<>();
   private final List<PluginRunner> leaving = new ArrayList<>();
-  private @Nullable Env env;
+  private @Nullable ComponentRuntime runtime;
   private boolean closed;
 
   private DevicePluginManager(Builder builder) {
@@ -83,9 +83,9 @@ public final class DevicePluginManager extends Component {
     synchronized (lock) {
       checkState(!closed, "cannot add %s: the manager is closed", plugin.resourceName());
       String resourceName = enter(plugins, plugin);
-      if (env != null) {
+      if (runtime != null) {
         try {
-          launch(env, resourceName, plugin);
+          launch(runtime, resourceName, plugin);
         } catch (RuntimeException e) {
           plugins.remove(resourceName);
           throw e;
@@ -125,28 +125,28 @@ public final class DevicePluginManager extends Component {
 
   @Override
   protected void onStart(AgentContext context) {
-    Env started = Env.of(context);
+    ComponentRuntime started = ComponentRuntime.of(context);
     if (!dryRun) {
       started.prepareTransport();
     }
     synchronized (lock) {
-      env = started;
+      runtime = started;
       plugins.forEach((resourceName, plugin) -> launch(started, resourceName, plugin));
     }
   }
 
-  private void launch(Env env, String resourceName, DevicePlugin plugin) {
+  private void launch(ComponentRuntime runtime, String resourceName, DevicePlugin plugin) {
     if (dryRun) {
       log.info("dry run: not offering {}", resourceName);
       return;
     }
-    List<Path> dirs = env.ownPluginDirs(STANDARD_DIR);
+    List<Path> dirs = runtime.ownPluginDirs(STANDARD_DIR);
     Path podResources =
         podResourcesSocket != null
             ? podResourcesSocket
             : dirs.get(0).resolveSibling("pod-resources/kubelet.sock");
-    DeviceService service = new DeviceService(env, plugin, timings, staleTimeout, podResources);
-    PluginRunner runner = new PluginRunner(env, service, dirs, service::route);
+    DeviceService service = new DeviceService(runtime, plugin, timings, staleTimeout, podResources);
+    PluginRunner runner = new PluginRunner(runtime, service, dirs, service::route);
     runners.put(resourceName, runner);
     runner.start();
   }

@@ -2,10 +2,10 @@ package io.davit.deviceplugin;
 
 import com.google.protobuf.ByteString;
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Rpc;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.deviceplugin.AllocateRequest;
 import io.davit.proto.deviceplugin.AllocateResponse;
 import io.davit.proto.deviceplugin.ContainerAllocateRequest;
@@ -21,12 +21,12 @@ import io.davit.proto.deviceplugin.RegisterRequest;
 import io.davit.proto.deviceplugin.RegistrationGrpc;
 import io.davit.skeleton.DeviceHolder;
 import io.davit.skeleton.Health;
-import io.davit.skeleton.internal.DirectRoute;
 import io.davit.skeleton.internal.Overrides;
 import io.davit.skeleton.internal.PluginService;
 import io.davit.skeleton.internal.PluginTimings;
 import io.davit.skeleton.internal.PodResourcesConnection;
-import io.davit.skeleton.internal.Route;
+import io.davit.skeleton.internal.route.DirectRoute;
+import io.davit.skeleton.internal.route.Route;
 import io.grpc.Channel;
 import io.grpc.ServerCallHandler;
 import io.grpc.ServerServiceDefinition;
@@ -58,23 +58,23 @@ final class DeviceService extends PluginService {
   private volatile boolean warm;
 
   DeviceService(
-      Env env,
+      ComponentRuntime runtime,
       DevicePlugin plugin,
       PluginTimings timings,
       Duration staleTimeout,
       Path podResourcesSocket) {
-    super(env, TYPE, plugin, timings);
+    super(runtime, TYPE, plugin, timings);
     this.plugin = plugin;
     resourceName = plugin.resourceName();
     inventory =
         new Inventory(
-            env, plugin, resourceName, guard("devices"), timings.pollInterval(), staleTimeout);
+            runtime, plugin, resourceName, guard("devices"), timings.pollInterval(), staleTimeout);
     releases =
         overrides("released", DeviceHolder.class, List.class)
             ? new ReleaseTracker(
-                env,
+                runtime,
                 plugin,
-                PodResourcesConnection.of(env, podResourcesSocket),
+                PodResourcesConnection.of(runtime, podResourcesSocket),
                 guard("pod listing", ReleaseTracker.LISTING_TIMEOUT, THREADS_PER_METHOD),
                 guard("released"),
                 timings.pollInterval())
@@ -114,8 +114,8 @@ final class DeviceService extends PluginService {
 
   /** The way to the kubelet whose socket is in this directory. */
   Route route(Path dir) {
-    watches.add(KubeletCheckpoint.watch(env, dir, resourceName, this::forgotten));
-    return DirectRoute.toDeviceManager(env, this, dir, this::register, this::endStreams);
+    watches.add(KubeletCheckpoint.watch(runtime, dir, resourceName, this::forgotten));
+    return DirectRoute.toDeviceManager(runtime, this, dir, this::register, this::endStreams);
   }
 
   private void forgotten() {
@@ -163,14 +163,14 @@ final class DeviceService extends PluginService {
   }
 
   @Override
-  protected CompletableFuture<?> open() {
+  public CompletableFuture<?> open() {
     return releases == null
         ? inventory.open()
         : CompletableFuture.allOf(inventory.open(), releases.open());
   }
 
   @Override
-  protected void close() {
+  public void close() {
     watches.forEach(Cancellable::cancel);
     watches.clear();
     inventory.close();

@@ -3,14 +3,14 @@ package io.davit.deviceplugin;
 import static java.util.Objects.requireNonNull;
 
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Guard;
-import io.davit.core.internal.LatestValue;
-import io.davit.core.internal.Outage;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.CallGuard;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.Poller;
+import io.davit.core.internal.grpc.LatestValue;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import io.davit.skeleton.Health;
-import io.davit.skeleton.internal.Poller;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -31,40 +31,40 @@ final class Inventory {
   /** A new list, or the old one with the reason why the new one was refused. */
   private record Reading(DeviceList list, @Nullable String refusal) {}
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final DevicePlugin plugin;
   private final String resourceName;
-  private final Guard probing;
+  private final CallGuard probing;
   private final Duration staleTimeout;
   private final Poller<Reading> poller;
   private final LatestValue<byte[]> messages = new LatestValue<>();
-  private final Outage refusal;
+  private final FailureState refusal;
   private volatile DeviceList current = DeviceList.EMPTY;
   private CompletableFuture<Boolean> firstList = new CompletableFuture<>();
   private @Nullable Cancellable staleTimer;
   private boolean stale;
 
   Inventory(
-      Env env,
+      ComponentRuntime runtime,
       DevicePlugin plugin,
       String resourceName,
-      Guard probing,
+      CallGuard probing,
       Duration pollInterval,
       Duration staleTimeout) {
-    this.env = env;
+    this.runtime = runtime;
     this.plugin = plugin;
     this.resourceName = resourceName;
     this.probing = probing;
     this.staleTimeout = staleTimeout;
     poller =
-        new Poller<Reading>(env, probing, pollInterval, this::read, this::accept)
+        new Poller<Reading>(runtime, probing, pollInterval, this::read, this::accept)
             .publishing(
                 reading -> {
                   if (reading.refusal() == null) {
                     publish(reading.list());
                   }
                 });
-    refusal = new Outage(log, "the device list of " + resourceName);
+    refusal = new FailureState(log, "the device list of " + resourceName);
   }
 
   /** Starts polling. The future completes with the first good list. */
@@ -79,7 +79,7 @@ final class Inventory {
     endStaleness();
     messages.clear();
     for (Health health : Health.values()) {
-      env.metrics().remove(GAUGE, tags(health));
+      runtime.metrics().remove(GAUGE, tags(health));
     }
   }
 
@@ -109,10 +109,10 @@ final class Inventory {
   private void accept(Reading reading, @Nullable Throwable error) {
     if (error != null) {
       if (staleTimer == null && firstList.isDone()) {
-        staleTimer = env.schedule(staleTimeout, this::goStale);
+        staleTimer = runtime.loop().schedule(staleTimeout, this::goStale);
       }
     } else if (reading.refusal() != null) {
-      env.metrics().count("device_plugin_list_refused", "resource", resourceName);
+      runtime.metrics().count("device_plugin_list_refused", "resource", resourceName);
       String outcome = firstList.isDone() ? "the last good list stays" : "nothing is offered yet";
       refusal.fail(
           "cannot offer the devices of "
@@ -150,7 +150,7 @@ final class Inventory {
     if (!Arrays.equals(list.message(), messages.get().orElse(null))) {
       messages.set(list.message());
       for (Health health : Health.values()) {
-        env.metrics().gauge(GAUGE, list.count(health), tags(health));
+        runtime.metrics().gauge(GAUGE, list.count(health), tags(health));
       }
     }
   }

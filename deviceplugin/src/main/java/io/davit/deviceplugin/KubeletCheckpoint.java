@@ -2,8 +2,8 @@ package io.davit.deviceplugin;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Cancellable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -24,22 +24,31 @@ final class KubeletCheckpoint {
 
   private KubeletCheckpoint() {}
 
-  static Cancellable watch(Env env, Path dir, String resourceName, Runnable onForgotten) {
+  static Cancellable watch(
+      ComponentRuntime runtime, Path dir, String resourceName, Runnable onForgotten) {
     KubeletCheckpoint last = new KubeletCheckpoint();
     // The name is a key in RegisteredDevices, and elsewhere only a value.
     String key = '"' + resourceName + "\":";
-    return env.every(
-        INTERVAL,
-        () ->
-            env.then(
-                env.blocking(() -> Files.readString(dir.resolve(FILE), ISO_8859_1).contains(key)),
-                (listed, error) -> {
-                  if (error == null) {
-                    if (last.listed && !listed) {
-                      onForgotten.run();
-                    }
-                    last.listed = listed;
-                  }
-                }));
+    return runtime
+        .loop()
+        .every(
+            INTERVAL,
+            () ->
+                runtime
+                    .loop()
+                    .then(
+                        runtime
+                            .loop()
+                            .blocking(
+                                () ->
+                                    Files.readString(dir.resolve(FILE), ISO_8859_1).contains(key)),
+                        (listed, error) -> {
+                          if (error == null) {
+                            if (last.listed && !listed) {
+                              onForgotten.run();
+                            }
+                            last.listed = listed;
+                          }
+                        }));
   }
 }

@@ -2,15 +2,15 @@ package io.davit.deviceplugin;
 
 import io.davit.core.Checkpoint;
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Guard;
-import io.davit.core.internal.Outage;
-import io.davit.core.internal.Sockets;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.CallGuard;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.Poller;
+import io.davit.core.internal.grpc.Sockets;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.podresources.PodResources;
 import io.davit.skeleton.internal.PodResourcesConnection;
-import io.davit.skeleton.internal.Poller;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -44,15 +44,15 @@ final class ReleaseTracker {
 
   private record Survey(PodListing listing, List<Holding> missing) {}
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final DevicePlugin plugin;
   private final String resourceName;
   private final String checkpoint;
   private final PodResourcesConnection connection;
-  private final Guard listing;
-  private final Guard releasing;
+  private final CallGuard listing;
+  private final CallGuard releasing;
   private final Poller<Optional<Survey>> poller;
-  private final Outage outage;
+  private final FailureState outage;
 
   /** Why the latest listing got no answer. */
   private volatile @Nullable String silence;
@@ -67,29 +67,29 @@ final class ReleaseTracker {
   private @Nullable Long contactSince;
 
   ReleaseTracker(
-      Env env,
+      ComponentRuntime runtime,
       DevicePlugin plugin,
       PodResourcesConnection connection,
-      Guard listing,
-      Guard releasing,
+      CallGuard listing,
+      CallGuard releasing,
       Duration interval) {
-    this.env = env;
+    this.runtime = runtime;
     this.plugin = plugin;
     this.resourceName = plugin.resourceName();
     this.checkpoint = "device-holders/" + resourceName;
     this.connection = connection;
     this.listing = listing;
     this.releasing = releasing;
-    outage = new Outage(log, "the pod listing of " + resourceName);
-    poller = new Poller<>(env, listing, interval, this::survey, this::accept);
+    outage = new FailureState(log, "the pod listing of " + resourceName);
+    poller = new Poller<>(runtime, listing, interval, this::survey, this::accept);
   }
 
   /** Fails if the checkpoint cannot be read, since then no allocation could be answered. */
   CompletableFuture<?> open() {
     open = true;
-    answeredAt = env.nanoTime();
+    answeredAt = runtime.loop().nanoTime();
     poller.start();
-    return env.blocking(this::read);
+    return runtime.loop().blocking(this::read);
   }
 
   void close() {
@@ -103,17 +103,20 @@ final class ReleaseTracker {
 
   /** Lists ahead of the next poll, which a short-lived pod might not last until. Any thread. */
   void lookSoon() {
-    env.loop()
+    runtime
+        .loop()
         .execute(
             () -> {
               if (open && soon == null) {
                 soon =
-                    env.schedule(
-                        SOON,
-                        () -> {
-                          soon = null;
-                          poller.changed();
-                        });
+                    runtime
+                        .loop()
+                        .schedule(
+                            SOON,
+                            () -> {
+                              soon = null;
+                              poller.changed();
+                            });
               }
             });
   }
@@ -165,7 +168,7 @@ final class ReleaseTracker {
     if (error != null) {
       return;
     }
-    long now = env.nanoTime();
+    long now = runtime.loop().nanoTime();
     String unanswered = silence;
     if (unanswered != null) {
       // Every kubelet restart fails a listing or two, which is not worth a warning.
@@ -202,15 +205,18 @@ final class ReleaseTracker {
   private void releaseInBackground(Holding holding) {
     if (underWay.add(holding.token())) {
       // After a failure the holding is still in the checkpoint, and the next poll finds it.
-      env.then(
-          releasing.run(() -> release(holding)),
-          (unused, error) -> underWay.remove(holding.token()));
+      runtime
+          .loop()
+          .then(
+              releasing.run(() -> release(holding)),
+              (unused, error) -> underWay.remove(holding.token()));
     }
   }
 
   /** Locks the one holding, so that a slow callback holds up only allocations of its devices. */
   private void release(Holding holding) throws Exception {
-    env.checkpoints()
+    runtime
+        .checkpoints()
         .locked(
             checkpoint + "/" + holding.token(),
             () -> {
@@ -221,14 +227,15 @@ final class ReleaseTracker {
               }
               List<String> ids = saved.get().deviceIds();
               plugin.released(holding.holder(), ids);
-              env.metrics().add("device_plugin_released", ids.size(), "resource", resourceName);
+              runtime.metrics().add("device_plugin_released", ids.size(), "resource", resourceName);
               forget(holding);
               return true;
             });
   }
 
   private void forget(Holding holding) throws IOException {
-    env.checkpoints()
+    runtime
+        .checkpoints()
         .update(
             checkpoint,
             Holding.VERSION,
@@ -240,20 +247,21 @@ final class ReleaseTracker {
   }
 
   private boolean replace(List<Holding> expected, List<Holding> next) throws IOException {
-    return env.checkpoints()
+    return runtime
+        .checkpoints()
         .locked(
             checkpoint,
             () -> {
               boolean unchanged = read().equals(expected);
               if (unchanged) {
-                env.checkpoints().write(checkpoint, Holding.VERSION, Holding.encode(next));
+                runtime.checkpoints().write(checkpoint, Holding.VERSION, Holding.encode(next));
               }
               return unchanged;
             });
   }
 
   private List<Holding> read() throws IOException {
-    return decode(env.checkpoints().read(checkpoint, Holding.VERSION));
+    return decode(runtime.checkpoints().read(checkpoint, Holding.VERSION));
   }
 
   private static List<Holding> decode(Optional<Checkpoint> saved) throws IOException {

@@ -1,7 +1,7 @@
 package io.davit.deviceplugin;
 
-import io.davit.core.internal.Futures;
-import io.davit.core.internal.Rpc;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.grpc.Rpc;
 import io.davit.proto.deviceplugin.AllocateRequest;
 import io.davit.proto.deviceplugin.ContainerAllocateRequest;
 import io.davit.proto.deviceplugin.ContainerPreferredAllocationRequest;

@@ -15,10 +15,10 @@ import com.google.common.io.RecursiveDeleteOption;
 import io.davit.core.AgentContext;
 import io.davit.core.Component;
 import io.davit.core.NodeAgent;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.DirectoryWatcher;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Rpc;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.files.DirectoryWatcher;
+import io.davit.core.internal.grpc.Rpc;
 import io.davit.proto.deviceplugin.DevicePluginGrpc;
 import io.davit.proto.deviceplugin.Empty;
 import io.davit.testkit.DavitExtension;
@@ -228,7 +228,7 @@ class RegistrationTest {
   @Test
   void aToolThatReadsTheListDoesNotDisturbTheRegistration() {
     DevicePluginManager manager = serveAndAwait(3);
-    Env tool = sandbox.closeAfter(Env.standalone("tool"));
+    ComponentRuntime tool = sandbox.closeAfter(ComponentRuntime.standalone("tool"));
     ManagedChannel channel = tool.transport().dial(socketOf(manager));
     CompletableFuture<byte[]> list = new CompletableFuture<>();
     Cancellable stream =
@@ -255,12 +255,12 @@ class RegistrationTest {
         new Component("no-inotify", agent) {
           @Override
           protected void onStart(AgentContext context) {
-            Env env = Env.of(context);
-            env.shared(
+            ComponentRuntime runtime = ComponentRuntime.of(context);
+            runtime.shared(
                 DirectoryWatcher.class,
                 () ->
                     new DirectoryWatcher(
-                        env.loop(),
+                        runtime.loop(),
                         Thread::new,
                         () -> {
                           throw new IOException("too many open files");

@@ -1,11 +1,11 @@
 package io.davit.dra;
 
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Futures;
-import io.davit.core.internal.Guard;
-import io.davit.core.internal.Names;
-import io.davit.core.internal.Rpc;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.CallGuard;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.text.Errors;
+import io.davit.core.internal.text.Names;
 import io.davit.proto.dra.Claim;
 import io.davit.proto.dra.DRAPluginGrpc;
 import io.davit.proto.dra.Device;
@@ -33,21 +33,26 @@ import java.util.function.Supplier;
 final class ClaimCalls {
   private static final int MAX_UID = 64;
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final String driver;
   private final String pool;
   private final Claims claims;
-  private final Guard preparing;
-  private final Guard unpreparing;
+  private final CallGuard preparing;
+  private final CallGuard unpreparing;
   private final Map<String, CompletableFuture<Boolean>> lastTurns = new ConcurrentHashMap<>();
 
-  ClaimCalls(Env env, String driver, Claims claims, Guard preparing, Guard unpreparing) {
-    this.env = env;
+  ClaimCalls(
+      ComponentRuntime runtime,
+      String driver,
+      Claims claims,
+      CallGuard preparing,
+      CallGuard unpreparing) {
+    this.runtime = runtime;
     this.driver = driver;
     this.claims = claims;
     this.preparing = preparing;
     this.unpreparing = unpreparing;
-    pool = env.nodeName();
+    pool = runtime.nodeName();
   }
 
   ServerServiceDefinition service() {
@@ -101,7 +106,7 @@ final class ClaimCalls {
                     call.isCancelled()
                         ? CompletableFuture.failedFuture(Claims.abandonment())
                         : prepare.get(),
-                env.workers()))
+                runtime.loop().workers()))
         .whenComplete(
             (response, error) -> {
               lastTurns.remove(claim.getUid(), turn);
@@ -129,7 +134,7 @@ final class ClaimCalls {
       List<Claim> requested,
       Function<Claim, CompletableFuture<R>> action,
       Function<String, R> failure) {
-    long start = env.nanoTime();
+    long start = runtime.loop().nanoTime();
     Map<String, CompletableFuture<R>> pending = new HashMap<>();
     for (Claim claim : requested) {
       pending.computeIfAbsent(
@@ -138,10 +143,11 @@ final class ClaimCalls {
               (isUid(uid) ? action.apply(claim) : ClaimCalls.<R>badUid(uid))
                   .handle(
                       (result, error) -> {
-                        env.metrics()
+                        runtime
+                            .metrics()
                             .cost(
                                 "dra_claim_call_cost",
-                                env.nanoTime() - start,
+                                runtime.loop().nanoTime() - start,
                                 "driver",
                                 driver,
                                 "call",

@@ -2,8 +2,8 @@ package io.davit.dra;
 
 import com.google.common.primitives.Longs;
 import io.davit.core.CheckpointStore;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.text.Errors;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -26,7 +26,7 @@ import tools.jackson.core.JacksonException;
 final class ClaimLedger {
   private static final Logger log = LoggerFactory.getLogger(ClaimLedger.class);
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final String records;
   private final String releases;
   private final String locks;
@@ -36,29 +36,30 @@ final class ClaimLedger {
   private final byte[] signature = Longs.toByteArray(ThreadLocalRandom.current().nextLong());
   private boolean caughtUp;
 
-  ClaimLedger(Env env, String driver) {
-    this.env = env;
+  ClaimLedger(ComponentRuntime runtime, String driver) {
+    this.runtime = runtime;
     records = "dra/" + driver + "/claim/";
     releases = "dra/" + driver + "/release/";
     locks = "dra/" + driver + "/lock/";
-    mark = env.stateDir().resolve(".davit-dra-" + driver + ".mark");
+    mark = runtime.stateDir().resolve(".davit-dra-" + driver + ".mark");
   }
 
   /**
    * Keeps other threads and instances from working on the claim. They may still read its record.
    */
   <T> T locked(String uid, CheckpointStore.Action<T, Exception> action) throws Exception {
-    return env.checkpoints().locked(locks + uid, action);
+    return runtime.checkpoints().locked(locks + uid, action);
   }
 
   Optional<ClaimRecord> read(String uid) throws IOException {
     // Under the record's lock, lest what was read replace what a later write has made known.
-    return env.checkpoints().locked(records + uid, () -> readLocked(uid));
+    return runtime.checkpoints().locked(records + uid, () -> readLocked(uid));
   }
 
   private Optional<ClaimRecord> readLocked(String uid) throws IOException {
     Optional<ClaimRecord> record =
-        env.checkpoints()
+        runtime
+            .checkpoints()
             .read(records + uid, ClaimRecord.VERSION)
             .map(saved -> ClaimRecord.decode(saved.payload(), saved.sameBoot()));
     record.ifPresentOrElse(found -> known.put(uid, found.held()), () -> known.remove(uid));
@@ -66,14 +67,14 @@ final class ClaimLedger {
   }
 
   void write(ClaimRecord record) throws IOException {
-    env.checkpoints().write(records + record.uid(), ClaimRecord.VERSION, record.encode());
+    runtime.checkpoints().write(records + record.uid(), ClaimRecord.VERSION, record.encode());
     known.put(record.uid(), record.held());
     catchUp();
   }
 
   /** Forgets the claim, and any request to release it. */
   void delete(String uid) throws IOException {
-    env.checkpoints().delete(records + uid);
+    runtime.checkpoints().delete(records + uid);
     known.remove(uid);
     withdrawRelease(uid);
   }
@@ -81,7 +82,7 @@ final class ClaimLedger {
   /** Every record that can be read. One that cannot fails only the calls for its own claim. */
   List<ClaimRecord> readAll() throws IOException {
     List<ClaimRecord> all = new ArrayList<>();
-    for (String name : env.checkpoints().names(records)) {
+    for (String name : runtime.checkpoints().names(records)) {
       try {
         read(name.substring(records.length())).ifPresent(all::add);
       } catch (IOException | JacksonException e) {
@@ -116,14 +117,14 @@ final class ClaimLedger {
 
   /** Needs no lock: this is how a prepare that holds it learns that it has come too late. */
   void requestRelease(String uid) throws IOException {
-    env.checkpoints().write(releases + uid, ClaimRecord.VERSION, new byte[0]);
+    runtime.checkpoints().write(releases + uid, ClaimRecord.VERSION, new byte[0]);
   }
 
   boolean isReleaseRequested(String uid) throws IOException {
-    return env.checkpoints().read(releases + uid, ClaimRecord.VERSION).isPresent();
+    return runtime.checkpoints().read(releases + uid, ClaimRecord.VERSION).isPresent();
   }
 
   void withdrawRelease(String uid) throws IOException {
-    env.checkpoints().delete(releases + uid);
+    runtime.checkpoints().delete(releases + uid);
   }
 }

@@ -1,12 +1,12 @@
 package io.davit.dra;
 
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Outage;
-import io.davit.kube.internal.ApiException;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import io.davit.kube.internal.KubeApi;
-import io.davit.kube.internal.Resource;
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Resource;
 import java.util.concurrent.ExecutionException;
 import org.slf4j.LoggerFactory;
 
@@ -23,21 +23,22 @@ final class ClaimSource {
     }
   }
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final KubeApi api;
   private final String driver;
   private final String node;
-  private final Outage forbidden;
+  private final FailureState forbidden;
   private boolean asking;
   private boolean answered;
 
-  ClaimSource(Env env, KubeApi api, String driver) {
-    this.env = env;
+  ClaimSource(ComponentRuntime runtime, KubeApi api, String driver) {
+    this.runtime = runtime;
     this.api = api;
     this.driver = driver;
-    node = env.nodeName();
+    node = runtime.nodeName();
     forbidden =
-        new Outage(LoggerFactory.getLogger(ClaimSource.class), "reading claims for " + driver);
+        new FailureState(
+            LoggerFactory.getLogger(ClaimSource.class), "reading claims for " + driver);
   }
 
   /**
@@ -79,17 +80,19 @@ final class ClaimSource {
       return;
     }
     asking = true;
-    env.then(
-        api.get(CLAIMS, "default", "davit-access-check"),
-        (claim, error) -> {
-          asking = false;
-          if (error == null || ApiException.of(error).isNotFound()) {
-            answered = true;
-            forbidden.end();
-          } else {
-            noteAccess(ApiException.of(error));
-          }
-        });
+    runtime
+        .loop()
+        .then(
+            api.get(CLAIMS, "default", "davit-access-check"),
+            (claim, error) -> {
+              asking = false;
+              if (error == null || ApiException.of(error).isNotFound()) {
+                answered = true;
+                forbidden.end();
+              } else {
+                noteAccess(ApiException.of(error));
+              }
+            });
   }
 
   ComponentHealth health() {

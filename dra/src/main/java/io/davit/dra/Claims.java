@@ -1,9 +1,9 @@
 package io.davit.dra;
 
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Metrics;
+import io.davit.core.internal.status.Metrics;
+import io.davit.core.internal.text.Errors;
 import io.davit.dra.ClaimSource.GoneException;
-import io.davit.kube.internal.ApiException;
+import io.davit.kube.internal.http.ApiException;
 import io.davit.proto.dra.Claim;
 import java.io.IOException;
 import java.util.List;

@@ -4,8 +4,8 @@ import static com.google.common.base.Preconditions.checkArgument;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.davit.core.Quantity;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Names;
+import io.davit.core.internal.text.Errors;
+import io.davit.core.internal.text.Names;
 import io.davit.skeleton.Health;
 import java.math.BigDecimal;
 import java.util.Map;

@@ -8,9 +8,9 @@ import io.davit.core.AgentContext;
 import io.davit.core.Component;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.Checks;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Names;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.text.Checks;
+import io.davit.core.internal.text.Names;
 import io.davit.kube.internal.KubeApi;
 import io.davit.skeleton.CdiDirectory;
 import io.davit.skeleton.internal.PluginRunner;
@@ -80,14 +80,16 @@ public final class DraDriverManager extends Component {
 
   @Override
   protected void onStart(AgentContext context) {
-    Env env = Env.of(context);
-    KubeApi api = KubeApi.of(env, client);
+    ComponentRuntime runtime = ComponentRuntime.of(context);
+    KubeApi api = KubeApi.of(runtime, client);
     drivers.forEach(
         (name, driver) -> {
-          DraService service = new DraService(env, driver, api, cdi, timings, orphanCheckInterval);
+          DraService service =
+              new DraService(runtime, driver, api, cdi, timings, orphanCheckInterval);
           ledgers.put(name, service.ledger());
           runners.add(
-              new PluginRunner(env, service, env.ownPluginDirs(REGISTRY_DIR), service::route));
+              new PluginRunner(
+                  runtime, service, runtime.ownPluginDirs(REGISTRY_DIR), service::route));
         });
     runners.forEach(PluginRunner::start);
   }

@@ -1,17 +1,17 @@
 package io.davit.dra;
 
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Guard;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.CallGuard;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.Poller;
 import io.davit.kube.internal.KubeApi;
 import io.davit.proto.drahealth.DRAResourceHealthGrpc;
 import io.davit.skeleton.CdiDirectory;
 import io.davit.skeleton.internal.PluginService;
 import io.davit.skeleton.internal.PluginTimings;
-import io.davit.skeleton.internal.Poller;
-import io.davit.skeleton.internal.Route;
-import io.davit.skeleton.internal.WatcherRoute;
+import io.davit.skeleton.internal.route.Route;
+import io.davit.skeleton.internal.route.WatcherRoute;
 import io.grpc.Channel;
 import io.grpc.ServerServiceDefinition;
 import java.nio.file.Path;
@@ -40,37 +40,37 @@ final class DraService extends PluginService {
   private final ClaimSource source;
   private final Claims claims;
   private final ClaimCalls calls;
-  private final Guard sweeping;
+  private final CallGuard sweeping;
   private @Nullable Run run;
   private int epoch;
 
   DraService(
-      Env env,
+      ComponentRuntime runtime,
       DraDriver driver,
       KubeApi api,
       CdiDirectory cdi,
       PluginTimings timings,
       Duration orphanCheckInterval) {
-    super(env, "DRAPlugin", driver, timings);
+    super(runtime, "DRAPlugin", driver, timings);
     this.api = api;
     this.orphanCheckInterval = orphanCheckInterval;
-    node = env.nodeName();
-    inventory = new Inventory(env, name());
+    node = runtime.nodeName();
+    inventory = new Inventory(runtime, name());
     poller =
         new Poller<>(
-            env,
+            runtime,
             guard("devices", timings.callTimeout(), 1),
             timings.pollInterval(),
             () -> Pool.inventory(driver.devices()),
             this::listed);
-    ledger = new ClaimLedger(env, name());
-    source = new ClaimSource(env, api, name());
+    ledger = new ClaimLedger(runtime, name());
+    source = new ClaimSource(runtime, api, name());
     ClaimFiles files = new ClaimFiles(cdi, name());
     claims =
-        new Claims(driver, name(), ledger, source, files, inventory::awaitNames, env.metrics());
+        new Claims(driver, name(), ledger, source, files, inventory::awaitNames, runtime.metrics());
     calls =
         new ClaimCalls(
-            env,
+            runtime,
             name(),
             claims,
             guard("prepare", timings.callTimeout(), CLAIM_THREADS),
@@ -101,32 +101,35 @@ final class DraService extends PluginService {
 
   /** Needs neither the devices nor the API server, so that pods can end while those are broken. */
   @Override
-  protected CompletableFuture<?> open() {
+  public CompletableFuture<?> open() {
     int opened = epoch;
-    return env.blocking(ledger::readAll)
+    return runtime
+        .loop()
+        .blocking(ledger::readAll)
         .thenRunAsync(
             () -> {
               if (opened == epoch) {
                 begin();
               }
             },
-            env.loop());
+            runtime.loop());
   }
 
   private void begin() {
-    Seniority seniority = new Seniority(env.stateDir().resolve(".davit-dra-" + name() + ".lock"));
-    SliceWriter writer = new SliceWriter(api, name(), node, seniority, env.metrics());
+    Seniority seniority =
+        new Seniority(runtime.stateDir().resolve(".davit-dra-" + name() + ".lock"));
+    SliceWriter writer = new SliceWriter(api, name(), node, seniority, runtime.metrics());
     run =
         new Run(
-            new SlicePublisher(env, api, name(), writer),
-            new OrphanSweeper(env, ledger, claims, sweeping, orphanCheckInterval),
-            env.every(TICK, this::tick));
+            new SlicePublisher(runtime, api, name(), writer),
+            new OrphanSweeper(runtime, ledger, claims, sweeping, orphanCheckInterval),
+            runtime.loop().every(TICK, this::tick));
     poller.start();
     tick();
   }
 
   @Override
-  protected void accepted() {
+  public void accepted() {
     if (run != null) {
       run.publisher.allow();
     }
@@ -150,7 +153,7 @@ final class DraService extends PluginService {
   }
 
   @Override
-  protected void close() {
+  public void close() {
     epoch++;
     poller.stop();
     inventory.forget();
@@ -180,7 +183,7 @@ final class DraService extends PluginService {
 
   /** Makes the route to the kubelet through one directory. Runs on the loop. */
   Route route(Path dir) {
-    return WatcherRoute.toKubelet(env, this, dir);
+    return WatcherRoute.toKubelet(runtime, this, dir);
   }
 
   ClaimLedger ledger() {

@@ -1,6 +1,6 @@
 package io.davit.dra;
 
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.text.Errors;
 import java.util.List;
 
 /**

@@ -3,9 +3,9 @@ package io.davit.dra;
 import static java.util.stream.Collectors.toUnmodifiableSet;
 
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.LatestValue;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.grpc.LatestValue;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.drahealth.DeviceHealth;
 import io.davit.proto.drahealth.DeviceIdentifier;
 import io.davit.proto.drahealth.HealthStatus;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A driver's last good list of devices, and the stream of their health. Changes on the loop. */
 final class Inventory {
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final String driver;
   private final String pool;
   private final LatestValue<NodeWatchResourcesResponse> stream = new LatestValue<>();
@@ -26,11 +26,11 @@ final class Inventory {
   private @Nullable List<DraDevice> devices;
   private @Nullable String problem;
 
-  Inventory(Env env, String driver) {
-    this.env = env;
+  Inventory(ComponentRuntime runtime, String driver) {
+    this.runtime = runtime;
     this.driver = driver;
-    pool = env.nodeName();
-    stream.observe(() -> env.loop().execute(this::sendHealth));
+    pool = runtime.nodeName();
+    stream.observe(() -> runtime.loop().execute(this::sendHealth));
   }
 
   LatestValue<NodeWatchResourcesResponse> healthStream() {
@@ -51,8 +51,11 @@ final class Inventory {
       names.complete(nextNames);
       names = CompletableFuture.completedFuture(nextNames);
       long healthy = next.stream().filter(DraDevice::healthy).count();
-      env.metrics().gauge("dra_devices", (double) healthy, "driver", driver, "health", "healthy");
-      env.metrics()
+      runtime
+          .metrics()
+          .gauge("dra_devices", (double) healthy, "driver", driver, "health", "healthy");
+      runtime
+          .metrics()
           .gauge(
               "dra_devices",
               (double) (next.size() - healthy),
@@ -80,7 +83,7 @@ final class Inventory {
       stream.clear();
       return;
     }
-    long now = env.now().getEpochSecond();
+    long now = runtime.loop().now().getEpochSecond();
     NodeWatchResourcesResponse.Builder message = NodeWatchResourcesResponse.newBuilder();
     for (DraDevice device : devices) {
       HealthStatus known = device.healthy() ? HealthStatus.HEALTHY : HealthStatus.UNHEALTHY;

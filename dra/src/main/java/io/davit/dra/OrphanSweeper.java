@@ -1,10 +1,10 @@
 package io.davit.dra;
 
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Guard;
-import io.davit.kube.internal.ApiException;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.CallGuard;
+import io.davit.core.internal.text.Errors;
+import io.davit.kube.internal.http.ApiException;
 import java.time.Duration;
 import java.util.Iterator;
 import java.util.List;
@@ -27,27 +27,32 @@ final class OrphanSweeper {
 
   private record Suspect(String problem, long due) {}
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final ClaimLedger ledger;
   private final Claims claims;
-  private final Guard guard;
+  private final CallGuard guard;
   private final Duration interval;
   private final Map<String, Suspect> suspects = new TreeMap<>();
   private long nextSweep;
   private boolean sweeping;
   private boolean closed;
 
-  OrphanSweeper(Env env, ClaimLedger ledger, Claims claims, Guard guard, Duration interval) {
-    this.env = env;
+  OrphanSweeper(
+      ComponentRuntime runtime,
+      ClaimLedger ledger,
+      Claims claims,
+      CallGuard guard,
+      Duration interval) {
+    this.runtime = runtime;
     this.ledger = ledger;
     this.claims = claims;
     this.guard = guard;
     this.interval = interval;
-    nextSweep = env.nanoTime();
+    nextSweep = runtime.loop().nanoTime();
   }
 
   void tick() {
-    long now = env.nanoTime();
+    long now = runtime.loop().nanoTime();
     boolean all = now - nextSweep >= 0;
     if (sweeping || !(all || suspects.keySet().stream().anyMatch(this::isDue))) {
       return;
@@ -56,17 +61,23 @@ final class OrphanSweeper {
     if (all) {
       nextSweep = now + interval.toNanos();
     }
-    env.then(
-        env.blocking(ledger::readAll),
-        (records, error) -> {
-          if (error != null) {
-            log.warn("cannot look for orphaned claims: {}", Errors.describe(error));
-            sweeping = false;
-            return;
-          }
-          suspects.keySet().retainAll(records.stream().map(ClaimRecord::uid).toList());
-          visit(records.stream().filter(record -> all || isDue(record.uid())).toList().iterator());
-        });
+    runtime
+        .loop()
+        .then(
+            runtime.loop().blocking(ledger::readAll),
+            (records, error) -> {
+              if (error != null) {
+                log.warn("cannot look for orphaned claims: {}", Errors.describe(error));
+                sweeping = false;
+                return;
+              }
+              suspects.keySet().retainAll(records.stream().map(ClaimRecord::uid).toList());
+              visit(
+                  records.stream()
+                      .filter(record -> all || isDue(record.uid()))
+                      .toList()
+                      .iterator());
+            });
   }
 
   /** One at a time, to be gentle with the API server. */
@@ -77,18 +88,20 @@ final class OrphanSweeper {
     }
     ClaimRecord record = rest.next();
     boolean due = isDue(record.uid());
-    env.then(
-        guard.call(() -> due ? release(record) : examine(record)),
-        (reason, error) -> {
-          if (error != null && due) {
-            suspect(record, "cannot release it: " + Errors.describe(error));
-          } else if (error != null || reason.isEmpty()) {
-            suspects.remove(record.uid());
-          } else if (!suspects.containsKey(record.uid())) {
-            suspect(record, reason.get());
-          }
-          visit(rest);
-        });
+    runtime
+        .loop()
+        .then(
+            guard.call(() -> due ? release(record) : examine(record)),
+            (reason, error) -> {
+              if (error != null && due) {
+                suspect(record, "cannot release it: " + Errors.describe(error));
+              } else if (error != null || reason.isEmpty()) {
+                suspects.remove(record.uid());
+              } else if (!suspects.containsKey(record.uid())) {
+                suspect(record, reason.get());
+              }
+              visit(rest);
+            });
   }
 
   private Optional<String> examine(ClaimRecord record) throws InterruptedException {
@@ -106,12 +119,12 @@ final class OrphanSweeper {
 
   private void suspect(ClaimRecord record, String reason) {
     String problem = record.held().describe() + " is orphaned: " + reason;
-    suspects.put(record.uid(), new Suspect(problem, env.nanoTime() + GRACE.toNanos()));
+    suspects.put(record.uid(), new Suspect(problem, runtime.loop().nanoTime() + GRACE.toNanos()));
   }
 
   private boolean isDue(String uid) {
     Suspect suspect = suspects.get(uid);
-    return suspect != null && env.nanoTime() - suspect.due >= 0;
+    return suspect != null && runtime.loop().nanoTime() - suspect.due >= 0;
   }
 
   ComponentHealth health() {

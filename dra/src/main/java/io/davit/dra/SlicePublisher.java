@@ -1,15 +1,15 @@
 package io.davit.dra;
 
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.Backoff;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Outage;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Backoff;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import io.davit.dra.SliceWriter.Outcome;
-import io.davit.kube.internal.ApiException;
 import io.davit.kube.internal.KubeApi;
-import io.davit.kube.internal.Watch;
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.watch.Watch;
 import java.time.Duration;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -24,11 +24,11 @@ final class SlicePublisher {
   /** Between two ticks. Bounds a fight with something that keeps changing our slices. */
   static final int MAX_REPAIRS = 10;
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final String driver;
   private final SliceWriter writer;
   private final Watch<ObjectNode> watch;
-  private final Outage outage;
+  private final FailureState outage;
   private final Backoff backoff = new Backoff(Duration.ofMillis(250), Duration.ofSeconds(30));
   private @Nullable Pool pool;
   private @Nullable Cancellable retry;
@@ -42,12 +42,12 @@ final class SlicePublisher {
   private boolean closed;
   private int repairs;
 
-  SlicePublisher(Env env, KubeApi api, String driver, SliceWriter writer) {
-    this.env = env;
+  SlicePublisher(ComponentRuntime runtime, KubeApi api, String driver, SliceWriter writer) {
+    this.runtime = runtime;
     this.driver = driver;
     this.writer = writer;
     outage =
-        new Outage(
+        new FailureState(
             LoggerFactory.getLogger(SlicePublisher.class), "publishing the devices of " + driver);
     watch = api.watch(SliceWriter.SLICES, writer.selector(), Function.identity(), this::watched);
   }
@@ -103,7 +103,7 @@ final class SlicePublisher {
     }
     writing = true;
     poolUnwritten = false;
-    env.then(env.blocking(() -> writer.write(wanted)), this::written);
+    runtime.loop().then(runtime.loop().blocking(() -> writer.write(wanted)), this::written);
   }
 
   private void written(Outcome outcome, @Nullable Throwable error) {
@@ -138,12 +138,14 @@ final class SlicePublisher {
         "cannot publish the devices of %s: %s; next try in %s"
             .formatted(driver, Errors.describe(error), Errors.describe(delay)));
     retry =
-        env.schedule(
-            delay,
-            () -> {
-              retry = null;
-              sync();
-            });
+        runtime
+            .loop()
+            .schedule(
+                delay,
+                () -> {
+                  retry = null;
+                  sync();
+                });
   }
 
   ComponentHealth health() {

@@ -1,11 +1,11 @@
 package io.davit.dra;
 
 import com.google.common.collect.Lists;
-import io.davit.core.internal.Futures;
-import io.davit.core.internal.Metrics;
-import io.davit.kube.internal.ApiException;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.status.Metrics;
 import io.davit.kube.internal.KubeApi;
-import io.davit.kube.internal.Resource;
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Resource;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.List;

@@ -3,7 +3,7 @@ package io.davit.dra;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
-import io.davit.core.internal.Names;
+import io.davit.core.internal.text.Names;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

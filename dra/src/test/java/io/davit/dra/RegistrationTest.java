@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import com.google.common.util.concurrent.Uninterruptibles;
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.proto.dra.Claim;
 import io.davit.proto.dra.DRAPluginGrpc;
 import io.davit.proto.dra.NodePrepareResourcesRequest;
@@ -190,7 +190,7 @@ class RegistrationTest extends Rig {
     DraDriverManager manager = start(driver);
     // Not the fake kubelet's connection, which it drops the moment that the socket is gone.
     ManagedChannel channel =
-        sandbox.closeAfter(Env.standalone("host")).transport().dial(socket(manager));
+        sandbox.closeAfter(ComponentRuntime.standalone("host")).transport().dial(socket(manager));
     sandbox.closeAfter(channel::shutdownNow);
     var answer =
         DRAPluginGrpc.newFutureStub(channel)

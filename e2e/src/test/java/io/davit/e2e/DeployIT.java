@@ -3,7 +3,7 @@ package io.davit.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.proto.deviceplugin.AllocateRequest;
 import io.davit.proto.deviceplugin.ContainerAllocateRequest;
 import io.davit.proto.deviceplugin.DevicePluginGrpc;
@@ -107,8 +107,8 @@ class DeployIT {
   }
 
   private static void allocate(Path socket, int calls) {
-    try (Env env = Env.standalone("load")) {
-      ManagedChannel channel = env.transport().dial(socket);
+    try (ComponentRuntime runtime = ComponentRuntime.standalone("load")) {
+      ManagedChannel channel = runtime.transport().dial(socket);
       var plugin = DevicePluginGrpc.newBlockingStub(channel);
       String id = plugin.listAndWatch(Empty.getDefaultInstance()).next().getDevices(0).getID();
       AllocateRequest request =

@@ -3,7 +3,7 @@ package io.davit.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import io.davit.core.internal.Sockets;
+import io.davit.core.internal.grpc.Sockets;
 import io.davit.deviceplugin.Device;
 import io.davit.deviceplugin.DevicePlugin;
 import io.davit.deviceplugin.DevicePluginManager;

@@ -3,11 +3,11 @@ package io.davit.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.dra.DraDriverManager;
 import io.davit.kube.internal.KubeApi;
-import io.davit.kube.internal.Resource;
-import io.davit.kube.internal.Watch;
+import io.davit.kube.internal.http.Resource;
+import io.davit.kube.internal.watch.Watch;
 import io.davit.proto.dra.Claim;
 import io.davit.proto.dra.DRAPluginGrpc;
 import io.davit.proto.dra.NodePrepareResourcesRequest;
@@ -32,9 +32,9 @@ class DraScaleIT {
   @Test
   void publishesAThousandDevicesAndPreparesTwoHundredClaims(@TempDir Path state) throws Exception {
     ScriptedDraDriver driver = new ScriptedDraDriver(1);
-    try (Env env = Env.standalone("test");
+    try (ComponentRuntime runtime = ComponentRuntime.standalone("test");
         DraDriverManager manager = DraDriverManager.builder().add(driver).stateDir(state).build()) {
-      KubeApi api = KubeApi.of(env, null);
+      KubeApi api = KubeApi.of(runtime, null);
       manager.start();
       manager.awaitReady(Duration.ofMinutes(1));
 
@@ -50,7 +50,7 @@ class DraScaleIT {
       }
 
       ManagedChannel channel =
-          env.transport().dial(manager.plugins().get(0).socket().orElseThrow());
+          runtime.transport().dial(manager.plugins().get(0).socket().orElseThrow());
       List<Double> times = new ArrayList<>();
       for (int i = 0; i < 200; i++) {
         Claim claim = allocate(api, i);

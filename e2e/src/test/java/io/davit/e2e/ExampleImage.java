@@ -23,7 +23,7 @@ final class ExampleImage {
       mv built "root$5"
       tar -C root -cf layer.tar .
       echo "$6" | sed "s/DIGEST/$(sha256sum <layer.tar | cut -d' ' -f1)/; s/ARCH/$(dpkg --print-architecture)/" >config.json
-      echo '[{"Config":"config.json","RepoTags":["localhost/davit-examples:0.1.0"],"Layers":["layer.tar"]}]' >manifest.json
+      echo '[{"Config":"config.json","RepoTags":["localhost/davit-examples:0.2.0"],"Layers":["layer.tar"]}]' >manifest.json
       tar -cf image.tar manifest.json config.json layer.tar
       ctr -n k8s.io images import --snapshotter native image.tar
       """;

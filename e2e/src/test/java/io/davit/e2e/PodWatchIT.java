@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.davit.core.PodView;
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.kube.KubeClients;
 import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.NodePods;
@@ -27,8 +27,8 @@ class PodWatchIT {
   void followsThisNodesPodsThroughAnOutage() {
     node.create(TestPod.named("elsewhere").boundTo("node-2"));
     String uid = node.runPod(TestPod.named("first")).at("/metadata/uid").asString();
-    try (Env env = Env.standalone("test")) {
-      NodePods pods = NodePods.of(env, KubeApi.of(env, null), RealNode.NAME);
+    try (ComponentRuntime runtime = ComponentRuntime.standalone("test")) {
+      NodePods pods = NodePods.of(runtime, KubeApi.of(runtime, null), RealNode.NAME);
       await().until(pods::isFresh);
       assertThat(pods.pods()).extracting(PodView::uid).containsExactly(uid);
 
@@ -57,8 +57,8 @@ class PodWatchIT {
     String rule = "{apiGroups: [''], resources: [pods], verbs: [%s]}";
     Path kubeconfig = node.account("watcher", rule.formatted("list"));
     try (KubernetesClient client = KubeClients.create(Config.fromKubeconfig(kubeconfig.toFile()));
-        Env env = Env.standalone("test")) {
-      NodePods pods = NodePods.of(env, KubeApi.of(env, client), RealNode.NAME);
+        ComponentRuntime runtime = ComponentRuntime.standalone("test")) {
+      NodePods pods = NodePods.of(runtime, KubeApi.of(runtime, client), RealNode.NAME);
       await()
           .untilAsserted(
               () ->

@@ -1,6 +1,6 @@
 package io.davit.eviction;
 
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.eviction.Condition;
 import io.davit.proto.eviction.DeletionOptions;
 import io.davit.proto.eviction.EvictPod;

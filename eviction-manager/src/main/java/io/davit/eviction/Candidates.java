@@ -2,7 +2,7 @@ package io.davit.eviction;
 
 import io.davit.core.MalformedPodException;
 import io.davit.core.PodView;
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.text.Errors;
 import io.davit.kube.internal.NodePods;
 import java.util.ArrayList;
 import java.util.List;

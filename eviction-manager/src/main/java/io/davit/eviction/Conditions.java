@@ -1,6 +1,6 @@
 package io.davit.eviction;
 
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.proto.eviction.ConditionType;
 import java.time.Duration;
 import java.util.List;
@@ -28,35 +28,37 @@ final class Conditions {
     }
   }
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final Duration period;
   private final long startedNanos;
   private final Map<String, Sighting> sightings = new TreeMap<>();
 
-  Conditions(Env env, Duration period) {
-    this.env = env;
+  Conditions(ComponentRuntime runtime, Duration period) {
+    this.runtime = runtime;
     this.period = period;
-    this.startedNanos = env.nanoTime();
+    this.startedNanos = runtime.loop().nanoTime();
   }
 
   void sight(String plugin, MetCondition condition, boolean dryRun) {
     // No sighting displaces that of another plugin. A dry run's is kept only to be logged once.
     String key = (dryRun ? "dry run: " : "") + condition.taintKey() + " of " + plugin;
-    if (sightings.put(key, new Sighting(condition, dryRun, env.nanoTime())) == null) {
+    if (sightings.put(key, new Sighting(condition, dryRun, runtime.loop().nanoTime())) == null) {
       log.info("{} holds, with the effects {}", key, condition.effects());
     }
     if (dryRun) {
-      env.metrics().count("dryrun_condition_cnt", "name", plugin);
+      runtime.metrics().count("dryrun_condition_cnt", "name", plugin);
     }
   }
 
   Holding holding(ConditionType type) {
-    sightings.values().removeIf(seen -> env.nanoTime() - seen.nanos() > period.toNanos());
+    sightings
+        .values()
+        .removeIf(seen -> runtime.loop().nanoTime() - seen.nanos() > period.toNanos());
     List<MetCondition> met =
         sightings.values().stream()
             .filter(seen -> !seen.dryRun() && seen.condition().type() == type)
             .map(Sighting::condition)
             .toList();
-    return new Holding(met, env.nanoTime() - startedNanos <= period.toNanos());
+    return new Holding(met, runtime.loop().nanoTime() - startedNanos <= period.toNanos());
   }
 }

@@ -1,6 +1,6 @@
 package io.davit.eviction;
 
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.text.Errors;
 import java.util.List;
 
 /** The plugins whose answers are only logged, in Katalyst's notation: name, -name or *. */

@@ -1,12 +1,12 @@
 package io.davit.eviction;
 
 import com.google.protobuf.MessageLite;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Outage;
-import io.davit.core.internal.PluginConnection;
-import io.davit.core.internal.Rpc;
-import io.davit.core.internal.Transport;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.discovery.PluginConnection;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.grpc.Transport;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.eviction.EvictionPluginGrpc;
 import io.davit.proto.eviction.ThresholdMetResponse;
 import io.davit.proto.eviction.ThresholdMetType;
@@ -23,18 +23,18 @@ import org.slf4j.LoggerFactory;
 final class EvictionEndpoint {
   private static final Logger log = LoggerFactory.getLogger(EvictionEndpoint.class);
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final PluginConnection connection;
   private final Duration callTimeout;
-  private final Outage outage;
+  private final FailureState outage;
   private @Nullable Long metSinceNanos;
   private boolean busy;
 
-  EvictionEndpoint(Env env, PluginConnection connection, Duration callTimeout) {
-    this.env = env;
+  EvictionEndpoint(ComponentRuntime runtime, PluginConnection connection, Duration callTimeout) {
+    this.runtime = runtime;
     this.connection = connection;
     this.callTimeout = callTimeout;
-    this.outage = new Outage(log, "eviction plugin " + connection.name());
+    this.outage = new FailureState(log, "eviction plugin " + connection.name());
   }
 
   /** Whether it has yet to finish an earlier round. */
@@ -54,7 +54,7 @@ final class EvictionEndpoint {
   /** Makes the round's calls in turn. {@code done} runs once, also if every call fails. */
   void ask(Offer offer, Consumer<Answer> done) {
     busy = true;
-    env.metrics().count("eviction_plugin_called", "name", connection.name());
+    runtime.metrics().count("eviction_plugin_called", "name", connection.name());
     new Conversation(offer, done).askForPods();
   }
 
@@ -108,7 +108,7 @@ final class EvictionEndpoint {
         metSinceNanos = null;
         return false;
       }
-      long now = env.nanoTime();
+      long now = runtime.loop().nanoTime();
       if (metSinceNanos == null) {
         metSinceNanos = now;
       }
@@ -127,27 +127,29 @@ final class EvictionEndpoint {
 
     private <Q extends MessageLite, R> void call(
         MethodDescriptor<Q, R> method, Q request, Consumer<R> take, Runnable next) {
-      env.then(
-          Rpc.call(connection.channel(), method, request, callTimeout),
-          (response, error) -> {
-            try {
-              if (error == null) {
-                take.accept(response);
-              } else {
-                failed(method, "failed", explain(error, request.getSerializedSize()));
-              }
-            } catch (IllegalArgumentException e) {
-              failed(method, "refused", Errors.describe(e));
-            } finally {
-              next.run();
-            }
-          });
+      runtime
+          .loop()
+          .then(
+              Rpc.call(connection.channel(), method, request, callTimeout),
+              (response, error) -> {
+                try {
+                  if (error == null) {
+                    take.accept(response);
+                  } else {
+                    failed(method, "failed", explain(error, request.getSerializedSize()));
+                  }
+                } catch (IllegalArgumentException e) {
+                  failed(method, "refused", Errors.describe(e));
+                } finally {
+                  next.run();
+                }
+              });
     }
 
     private void failed(MethodDescriptor<?, ?> method, String outcome, String why) {
       String rpc = String.valueOf(method.getBareMethodName());
       answer.problems.add(rpc + " " + outcome + ": " + why);
-      env.metrics().count("eviction_plugin_" + outcome, "name", answer.plugin, "method", rpc);
+      runtime.metrics().count("eviction_plugin_" + outcome, "name", answer.plugin, "method", rpc);
     }
 
     private String explain(Throwable error, int requestBytes) {

@@ -5,17 +5,17 @@ import io.davit.core.AgentContext;
 import io.davit.core.Component;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.Checks;
-import io.davit.core.internal.EndpointRegistry;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Names;
-import io.davit.core.internal.PluginType;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.discovery.EndpointRegistry;
+import io.davit.core.internal.discovery.PluginType;
+import io.davit.core.internal.text.Checks;
+import io.davit.core.internal.text.Names;
 import io.davit.kube.internal.KubeApi;
 import io.davit.skeleton.EvictionPlugin;
 import io.davit.skeleton.ReporterPlugin;
-import io.davit.skeleton.internal.EvictionService;
 import io.davit.skeleton.internal.PluginRunner;
 import io.davit.skeleton.internal.PluginTimings;
+import io.davit.skeleton.internal.service.EvictionService;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -54,7 +54,10 @@ public final class EvictionManager extends Component {
   private volatile @Nullable Running running;
 
   private record Running(
-      Env env, Registrar registrar, EndpointRegistry<EvictionEndpoint> registry, Rounds rounds) {}
+      ComponentRuntime runtime,
+      Registrar registrar,
+      EndpointRegistry<EvictionEndpoint> registry,
+      Rounds rounds) {}
 
   private EvictionManager(Builder builder) {
     super("eviction-manager", builder);
@@ -91,21 +94,25 @@ public final class EvictionManager extends Component {
 
   @Override
   protected void onStart(AgentContext context) {
-    Env env = Env.of(context);
-    KubeApi api = KubeApi.of(env, client);
-    Registrar registrar = new Registrar(env, settings);
+    ComponentRuntime runtime = ComponentRuntime.of(context);
+    KubeApi api = KubeApi.of(runtime, client);
+    Registrar registrar = new Registrar(runtime, settings);
     var registry =
         new EndpointRegistry<>(
-            env, PluginType.EVICTION, EndpointRegistry.DEFAULT_GRACE_PERIOD, registrar);
-    env.runOnLoop(
-        () -> {
-          Rounds rounds = new Rounds(env, api, settings, registry, this::isDryRun, taintReporter);
-          running = new Running(env, registrar, registry, rounds);
-          registry.discover();
-        });
+            runtime, PluginType.EVICTION, EndpointRegistry.DEFAULT_GRACE_PERIOD, registrar);
+    runtime
+        .loop()
+        .run(
+            () -> {
+              Rounds rounds =
+                  new Rounds(runtime, api, settings, registry, this::isDryRun, taintReporter);
+              running = new Running(runtime, registrar, registry, rounds);
+              registry.discover();
+            });
     PluginTimings timings = PluginTimings.DEFAULT.withCallTimeout(settings.callTimeout());
     for (EvictionPlugin plugin : plugins) {
-      runners.add(PluginRunner.inProcess(env, new EvictionService(env, plugin, timings), registry));
+      runners.add(
+          PluginRunner.inProcess(runtime, new EvictionService(runtime, plugin, timings), registry));
     }
     runners.forEach(PluginRunner::start);
   }
@@ -116,11 +123,11 @@ public final class EvictionManager extends Component {
     if (now == null) {
       return;
     }
-    now.env().runOnLoop(now.rounds()::close);
+    now.runtime().loop().run(now.rounds()::close);
     try {
       PluginRunner.closeAll(runners);
     } finally {
-      now.env().runOnLoop(now.registry()::close);
+      now.runtime().loop().run(now.registry()::close);
       now.registrar().close();
     }
   }

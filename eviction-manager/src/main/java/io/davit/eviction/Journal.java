@@ -1,12 +1,12 @@
 package io.davit.eviction;
 
 import io.davit.core.PodView;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Outage;
-import io.davit.kube.internal.ApiException;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import io.davit.kube.internal.KubeApi;
-import io.davit.kube.internal.Resource;
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Resource;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -40,18 +40,18 @@ final class Journal {
 
   private record Said(String uid, String what) {}
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final KubeApi api;
   private final String nodeName;
-  private final Outage events = new Outage(log, "recording events");
+  private final FailureState events = new FailureState(log, "recording events");
   private final Map<Series, Long> seriesSetNanos = new HashMap<>();
   private final Set<Said> said = new HashSet<>();
   private final List<Runnable> resends = new ArrayList<>();
   private long lostNanos;
   private boolean closed;
 
-  Journal(Env env, KubeApi api, String nodeName) {
-    this.env = env;
+  Journal(ComponentRuntime runtime, KubeApi api, String nodeName) {
+    this.runtime = runtime;
     this.api = api;
     this.nodeName = nodeName;
   }
@@ -60,16 +60,17 @@ final class Journal {
   void prune(Set<String> uids) {
     said.removeIf(one -> !uids.contains(one.uid()));
     for (Series series : List.copyOf(seriesSetNanos.keySet())) {
-      if (env.nanoTime() - seriesSetNanos.getOrDefault(series, 0L) > SERIES_LIFE.toNanos()) {
+      if (runtime.loop().nanoTime() - seriesSetNanos.getOrDefault(series, 0L)
+          > SERIES_LIFE.toNanos()) {
         seriesSetNanos.remove(series);
-        env.metrics().remove(series.name(), series.tags().toArray(String[]::new));
+        runtime.metrics().remove(series.name(), series.tags().toArray(String[]::new));
       }
     }
   }
 
   /** Sets one of the two victim gauges to the pods of a round so far. */
   void victims(String gauge, List<Nomination> victims) {
-    env.metrics().gauge(gauge, victims.size(), victimTags("total", "", "", "", ""));
+    runtime.metrics().gauge(gauge, victims.size(), victimTags("total", "", "", "", ""));
     for (Nomination victim : victims) {
       PodView pod = victim.candidate().pod();
       String qos = Errors.oneLine(victim.candidate().qos());
@@ -126,7 +127,9 @@ final class Journal {
 
   /** A lost event is shown only for a while, since the next one may be weeks away. */
   Optional<String> problem() {
-    return events.problem().filter(lost -> env.nanoTime() - lostNanos <= SERIES_LIFE.toNanos());
+    return events
+        .problem()
+        .filter(lost -> runtime.loop().nanoTime() - lostNanos <= SERIES_LIFE.toNanos());
   }
 
   private static String describe(Nomination victim) {
@@ -152,13 +155,13 @@ final class Journal {
   }
 
   private void mark(String gauge, String[] tags) {
-    env.metrics().gauge(gauge, 1, tags);
-    seriesSetNanos.put(new Series(gauge, List.of(tags)), env.nanoTime());
+    runtime.metrics().gauge(gauge, 1, tags);
+    seriesSetNanos.put(new Series(gauge, List.of(tags)), runtime.loop().nanoTime());
   }
 
   private void record(Nomination victim, String type, String reason, String message) {
     PodView pod = victim.candidate().pod();
-    String now = env.now().truncatedTo(ChronoUnit.SECONDS).toString();
+    String now = runtime.loop().now().truncatedTo(ChronoUnit.SECONDS).toString();
     ObjectNode event = JsonNodeFactory.instance.objectNode();
     event.put("apiVersion", "v1").put("kind", "Event");
     event
@@ -180,20 +183,22 @@ final class Journal {
   }
 
   private void send(ObjectNode event, int triesLeft) {
-    env.then(
-        api.create(Resource.EVENTS, event),
-        (stored, error) -> {
-          ApiException failure = error == null ? null : ApiException.of(error);
-          // A conflict means that an earlier try did arrive.
-          if (failure == null || failure.isConflict()) {
-            events.end();
-          } else if (triesLeft > 1 && failure.isTransient()) {
-            resends.add(() -> send(event, triesLeft - 1));
-          } else if (!closed) {
-            lostNanos = env.nanoTime();
-            events.fail(Errors.describe(failure));
-          }
-        });
+    runtime
+        .loop()
+        .then(
+            api.create(Resource.EVENTS, event),
+            (stored, error) -> {
+              ApiException failure = error == null ? null : ApiException.of(error);
+              // A conflict means that an earlier try did arrive.
+              if (failure == null || failure.isConflict()) {
+                events.end();
+              } else if (triesLeft > 1 && failure.isTransient()) {
+                resends.add(() -> send(event, triesLeft - 1));
+              } else if (!closed) {
+                lostNanos = runtime.loop().nanoTime();
+                events.fail(Errors.describe(failure));
+              }
+            });
   }
 
   /** Tries again the events that failed in passing. */

@@ -4,12 +4,12 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.Empty;
 import com.google.protobuf.UnknownFieldSet;
 import io.davit.core.PodView;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Futures;
-import io.davit.core.internal.Rpc;
-import io.davit.kube.internal.ApiException;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.grpc.Rpc;
 import io.davit.kube.internal.KubeApi;
-import io.davit.kube.internal.Resource;
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Resource;
 import io.grpc.ManagedChannel;
 import io.grpc.MethodDescriptor;
 import io.grpc.protobuf.ProtoUtils;
@@ -30,15 +30,15 @@ final class KillAttempt implements Victim {
   /** How long the runtime may take beyond the grace period; the kubelet allows the same. */
   private static final Duration RUNTIME_TIMEOUT = Duration.ofMinutes(2);
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final KubeApi api;
   private final Nomination nomination;
   private volatile @Nullable Map<String, CompletableFuture<?>> stopping;
-  private @Nullable ManagedChannel runtime;
+  private @Nullable ManagedChannel cri;
   private boolean released;
 
-  KillAttempt(Env env, KubeApi api, Nomination nomination) {
-    this.env = env;
+  KillAttempt(ComponentRuntime runtime, KubeApi api, Nomination nomination) {
+    this.runtime = runtime;
     this.api = api;
     this.nomination = nomination;
   }
@@ -96,11 +96,11 @@ final class KillAttempt implements Victim {
 
   @Override
   public synchronized void stopContainers(Path runtimeSocket) {
-    if (released || runtime != null) {
+    if (released || cri != null) {
       throw new IllegalStateException("call stopContainers once, before the killer returns");
     }
-    ManagedChannel channel = env.transport().dial(runtimeSocket);
-    runtime = channel;
+    ManagedChannel channel = runtime.transport().dial(runtimeSocket);
+    cri = channel;
     Map<String, CompletableFuture<?>> calls = new LinkedHashMap<>();
     Candidates.running(pod())
         .forEach(status -> calls.put(status.name(), stop(channel, status.containerId())));
@@ -134,8 +134,8 @@ final class KillAttempt implements Victim {
 
   synchronized void release() {
     released = true;
-    if (runtime != null) {
-      runtime.shutdownNow();
+    if (cri != null) {
+      cri.shutdownNow();
     }
   }
 }

@@ -3,14 +3,14 @@ package io.davit.eviction;
 import com.google.common.collect.Comparators;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PodView;
-import io.davit.core.internal.Backoff;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Futures;
-import io.davit.core.internal.Guard;
-import io.davit.kube.internal.ApiException;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Backoff;
+import io.davit.core.internal.concurrent.CallGuard;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.text.Errors;
 import io.davit.kube.internal.KubeApi;
+import io.davit.kube.internal.http.ApiException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -37,31 +37,31 @@ final class Kills implements AutoCloseable {
 
   private record Failure(PodView pod, long nanos, long rank, String problem) {}
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final KubeApi api;
   private final Candidates candidates;
   private final PodKiller killer;
   private final Predicate<String> isDryRun;
   private final Journal journal;
-  private final Guard guard;
+  private final CallGuard guard;
   private final Map<String, Kill> underWay = new HashMap<>();
   private final Map<String, Failure> failures = new HashMap<>();
   private long failureCount;
 
   Kills(
-      Env env,
+      ComponentRuntime runtime,
       KubeApi api,
       Candidates candidates,
       PodKiller killer,
       Predicate<String> isDryRun,
       Journal journal) {
-    this.env = env;
+    this.runtime = runtime;
     this.api = api;
     this.candidates = candidates;
     this.killer = killer;
     this.isDryRun = isDryRun;
     this.journal = journal;
-    this.guard = new Guard(env, "the pod killer", KILLER_TIMEOUT, WORKERS);
+    this.guard = new CallGuard(runtime, "the pod killer", KILLER_TIMEOUT, WORKERS);
   }
 
   /** Whether the pod is already being ended, with this grace period or a shorter one. */
@@ -93,7 +93,7 @@ final class Kills implements AutoCloseable {
         .values()
         .removeIf(
             failure ->
-                env.nanoTime() - failure.nanos() > FAILURE_MEMORY.toNanos()
+                runtime.loop().nanoTime() - failure.nanos() > FAILURE_MEMORY.toNanos()
                     || candidates.hasEnded(failure.pod()));
   }
 
@@ -118,7 +118,7 @@ final class Kills implements AutoCloseable {
     private final Nomination nomination;
     private final PodView pod;
     private final Duration patience;
-    private final long startedNanos = env.nanoTime();
+    private final long startedNanos = runtime.loop().nanoTime();
     private final Backoff backoff = new Backoff(Duration.ofMillis(200), BUDGET_RETRY);
     private Cancellable timer = Cancellable.NONE;
     private boolean awaitingEnd;
@@ -136,20 +136,22 @@ final class Kills implements AutoCloseable {
 
     void attempt() {
       latest = null;
-      env.then(
-          guard.call(this::runKiller),
-          (refusal, error) -> {
-            KillAttempt attempt = latest;
-            if (over) {
-              release();
-            } else if (error != null || refusal.isPresent()) {
-              retry(error != null ? error : refusal.get());
-            } else if (attempt == null) {
-              end();
-            } else {
-              accepted(attempt);
-            }
-          });
+      runtime
+          .loop()
+          .then(
+              guard.call(this::runKiller),
+              (refusal, error) -> {
+                KillAttempt attempt = latest;
+                if (over) {
+                  release();
+                } else if (error != null || refusal.isPresent()) {
+                  retry(error != null ? error : refusal.get());
+                } else if (attempt == null) {
+                  end();
+                } else {
+                  accepted(attempt);
+                }
+              });
     }
 
     /** On a worker. A refusal by the API server is routine, so the guard is not told of it. */
@@ -162,7 +164,7 @@ final class Kills implements AutoCloseable {
                 .flatMap(
                     seen -> Futures.await(candidates.confirmEvictable(pod), KillAttempt.API_WAIT));
         if (now.isPresent() && !over && !isDryRun.test(nomination.plugin())) {
-          KillAttempt attempt = new KillAttempt(env, api, nomination.about(now.get()));
+          KillAttempt attempt = new KillAttempt(runtime, api, nomination.about(now.get()));
           latest = attempt;
           killer.kill(attempt);
         }
@@ -180,18 +182,20 @@ final class Kills implements AutoCloseable {
               ? BUDGET_RETRY
               : refusal.atLeastRetryAfter(backoff.next());
       timer =
-          env.schedule(
-              delay,
-              () -> {
-                Duration limit = Comparators.min(patience, LONGEST_RETRYING);
-                if (candidates.hasEnded(pod)) {
-                  end();
-                } else if (env.nanoTime() - startedNanos < limit.toNanos()) {
-                  attempt();
-                } else {
-                  fail("EvictFailed", refusal.getMessage());
-                }
-              });
+          runtime
+              .loop()
+              .schedule(
+                  delay,
+                  () -> {
+                    Duration limit = Comparators.min(patience, LONGEST_RETRYING);
+                    if (candidates.hasEnded(pod)) {
+                      end();
+                    } else if (runtime.loop().nanoTime() - startedNanos < limit.toNanos()) {
+                      attempt();
+                    } else {
+                      fail("EvictFailed", refusal.getMessage());
+                    }
+                  });
     }
 
     private void accepted(KillAttempt attempt) {
@@ -203,12 +207,14 @@ final class Kills implements AutoCloseable {
       journal.evicting(nomination);
       awaitingEnd = true;
       timer =
-          env.schedule(
-              patience,
-              () ->
-                  fail(
-                      "EvictExceededGracePeriod",
-                      "it was not seen to stop within " + Errors.describe(patience)));
+          runtime
+              .loop()
+              .schedule(
+                  patience,
+                  () ->
+                      fail(
+                          "EvictExceededGracePeriod",
+                          "it was not seen to stop within " + Errors.describe(patience)));
       succeedIfEnded();
     }
 
@@ -218,21 +224,23 @@ final class Kills implements AutoCloseable {
         giveUp("");
         return;
       }
-      env.then(
-          Futures.all(stopping.values()),
-          (unused, error) -> {
-            if (over) {
-              return;
-            }
-            stopping.forEach(
-                (name, call) ->
-                    journal.containerStop(nomination, name, !call.isCompletedExceptionally()));
-            if (error == null) {
-              end();
-            } else {
-              retry(error);
-            }
-          });
+      runtime
+          .loop()
+          .then(
+              Futures.all(stopping.values()),
+              (unused, error) -> {
+                if (over) {
+                  return;
+                }
+                stopping.forEach(
+                    (name, call) ->
+                        journal.containerStop(nomination, name, !call.isCompletedExceptionally()));
+                if (error == null) {
+                  end();
+                } else {
+                  retry(error);
+                }
+              });
     }
 
     void succeedIfEnded() {
@@ -250,7 +258,7 @@ final class Kills implements AutoCloseable {
 
     private void giveUp(String problem) {
       end();
-      failures.put(pod.uid(), new Failure(pod, env.nanoTime(), ++failureCount, problem));
+      failures.put(pod.uid(), new Failure(pod, runtime.loop().nanoTime(), ++failureCount, problem));
     }
 
     void end() {

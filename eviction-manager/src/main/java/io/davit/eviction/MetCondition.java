@@ -1,10 +1,10 @@
 package io.davit.eviction;
 
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Names;
+import io.davit.core.internal.text.Errors;
+import io.davit.core.internal.text.Names;
 import io.davit.proto.eviction.Condition;
 import io.davit.proto.eviction.ConditionType;
-import io.davit.skeleton.internal.EvictionService;
+import io.davit.skeleton.internal.service.EvictionService;
 import java.util.List;
 import java.util.function.Consumer;
 

@@ -1,12 +1,12 @@
 package io.davit.eviction;
 
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Outage;
-import io.davit.kube.internal.ApiException;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import io.davit.kube.internal.KubeApi;
-import io.davit.kube.internal.Resource;
-import io.davit.kube.internal.Watch;
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Resource;
+import io.davit.kube.internal.watch.Watch;
 import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -27,16 +27,16 @@ final class NodeTaints implements AutoCloseable {
 
   private record Taint(String key, String effect, String value) {}
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final KubeApi api;
   private final String nodeName;
   private final Watch<Node> watch;
-  private final Outage outage = new Outage(log, "tainting the node");
+  private final FailureState outage = new FailureState(log, "tainting the node");
   private boolean writing;
   private boolean closed;
 
-  NodeTaints(Env env, KubeApi api, String nodeName) {
-    this.env = env;
+  NodeTaints(ComponentRuntime runtime, KubeApi api, String nodeName) {
+    this.runtime = runtime;
     this.api = api;
     this.nodeName = nodeName;
     this.watch =
@@ -81,7 +81,7 @@ final class NodeTaints implements AutoCloseable {
     for (Taint taint : missing) {
       ObjectNode added = taints.addObject().put("key", taint.key()).put("effect", taint.effect());
       if (taint.effect().equals("NoExecute")) {
-        added.put("timeAdded", env.now().truncatedTo(ChronoUnit.SECONDS).toString());
+        added.put("timeAdded", runtime.loop().now().truncatedTo(ChronoUnit.SECONDS).toString());
       }
     }
     write(patch);
@@ -93,17 +93,19 @@ final class NodeTaints implements AutoCloseable {
 
   private void write(ObjectNode patch) {
     writing = true;
-    env.then(
-        api.patch(Resource.NODES, "", nodeName, patch),
-        (stored, error) -> {
-          writing = false;
-          if (error == null) {
-            outage.end();
-            log.info("the taints of {} are now {}", nodeName, patch.at("/spec/taints"));
-          } else if (!closed && !ApiException.of(error).isConflict()) {
-            outage.fail(Errors.describe(error) + "; trying again each round");
-          }
-        });
+    runtime
+        .loop()
+        .then(
+            api.patch(Resource.NODES, "", nodeName, patch),
+            (stored, error) -> {
+              writing = false;
+              if (error == null) {
+                outage.end();
+                log.info("the taints of {} are now {}", nodeName, patch.at("/spec/taints"));
+              } else if (!closed && !ApiException.of(error).isConflict()) {
+                outage.fail(Errors.describe(error) + "; trying again each round");
+              }
+            });
   }
 
   List<String> problems() {

@@ -2,7 +2,7 @@ package io.davit.eviction;
 
 import com.google.protobuf.ByteString;
 import io.davit.core.PodView;
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.eviction.GetEvictPodsRequest;
 import io.davit.proto.eviction.GetThresholdMetRequest;
 import io.davit.proto.eviction.GetTopEvictionPodsRequest;

@@ -1,11 +1,11 @@
 package io.davit.eviction;
 
-import io.davit.core.internal.EndpointRegistry;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Guard;
-import io.davit.core.internal.PluginConnection;
-import io.davit.core.internal.Rpc;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.CallGuard;
+import io.davit.core.internal.discovery.EndpointRegistry;
+import io.davit.core.internal.discovery.PluginConnection;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.eviction.Empty;
 import io.davit.proto.eviction.EvictionPluginGrpc;
 import java.time.Duration;
@@ -21,19 +21,19 @@ final class Registrar implements EndpointRegistry.Handler<EvictionEndpoint>, Aut
   /** The reason is Katalyst's word for the failure, and empty after a success. */
   private record Verdict(String user, String reason, String explanation) {}
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final EvictionSettings settings;
-  private final Guard guard;
+  private final CallGuard guard;
 
-  Registrar(Env env, EvictionSettings settings) {
-    this.env = env;
+  Registrar(ComponentRuntime runtime, EvictionSettings settings) {
+    this.runtime = runtime;
     this.settings = settings;
-    this.guard = new Guard(env, "the token check", Duration.ofSeconds(10), 4);
+    this.guard = new CallGuard(runtime, "the token check", Duration.ofSeconds(10), 4);
   }
 
   @Override
   public CompletableFuture<EvictionEndpoint> open(PluginConnection connection) {
-    EvictionEndpoint endpoint = new EvictionEndpoint(env, connection, settings.callTimeout());
+    EvictionEndpoint endpoint = new EvictionEndpoint(runtime, connection, settings.callTimeout());
     if (connection.socket().isEmpty()) {
       return CompletableFuture.completedFuture(endpoint); // the agent's author put it there
     }
@@ -82,7 +82,7 @@ final class Registrar implements EndpointRegistry.Handler<EvictionEndpoint>, Aut
       "user", verdict.user(),
       "reason", verdict.reason()
     };
-    env.metrics().count("eviction_plugin_validate", tags);
+    runtime.metrics().count("eviction_plugin_validate", tags);
     if (valid) {
       return;
     }

@@ -3,9 +3,9 @@ package io.davit.eviction;
 import com.google.common.collect.Comparators;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PodView;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.EndpointRegistry;
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.discovery.EndpointRegistry;
 import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.NodePods;
 import io.davit.proto.eviction.ConditionType;
@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 final class Rounds implements AutoCloseable {
   private static final Duration LONGEST_WAIT = Duration.ofSeconds(1);
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final EvictionSettings settings;
   private final EndpointRegistry<EvictionEndpoint> registry;
   private final Predicate<String> isDryRun;
@@ -46,28 +46,28 @@ final class Rounds implements AutoCloseable {
   private @Nullable Round round;
 
   Rounds(
-      Env env,
+      ComponentRuntime runtime,
       KubeApi api,
       EvictionSettings settings,
       EndpointRegistry<EvictionEndpoint> registry,
       Predicate<String> isDryRun,
       TaintReporter taintReporter) {
-    String nodeName = env.nodeName();
-    this.env = env;
+    String nodeName = runtime.nodeName();
+    this.runtime = runtime;
     this.settings = settings;
     this.registry = registry;
     this.isDryRun = isDryRun;
     this.taintReporter = taintReporter;
-    pods = NodePods.of(env, api, nodeName);
+    pods = NodePods.of(runtime, api, nodeName);
     candidates = new Candidates(pods, nodeName, settings);
-    journal = new Journal(env, api, nodeName);
-    kills = new Kills(env, api, candidates, settings.killer(), isDryRun, journal);
-    conditions = new Conditions(env, settings.conditionPeriod());
-    notices = new SoftNotices(env, settings.noticeDir());
-    nodeTaints = settings.dryRun() ? null : new NodeTaints(env, api, nodeName);
+    journal = new Journal(runtime, api, nodeName);
+    kills = new Kills(runtime, api, candidates, settings.killer(), isDryRun, journal);
+    conditions = new Conditions(runtime, settings.conditionPeriod());
+    notices = new SoftNotices(runtime, settings.noticeDir());
+    nodeTaints = settings.dryRun() ? null : new NodeTaints(runtime, api, nodeName);
     podListener = kills::review;
     pods.addListener(podListener);
-    ticker = env.every(settings.roundInterval(), this::begin);
+    ticker = runtime.loop().every(settings.roundInterval(), this::begin);
   }
 
   private void begin() {
@@ -79,7 +79,7 @@ final class Rounds implements AutoCloseable {
     kills.review();
     Map<String, EvictionEndpoint> endpoints = registry.active();
     if (!pods.isFresh()) {
-      env.metrics().count("eviction_round_skipped");
+      runtime.metrics().count("eviction_round_skipped");
       endpoints.values().forEach(EvictionEndpoint::missedRound);
       next.stopWaiting();
       return;
@@ -88,8 +88,8 @@ final class Rounds implements AutoCloseable {
     List<PodView> onNode = pods.pods();
     journal.prune(onNode.stream().map(PodView::uid).collect(Collectors.toSet()));
     journal.resend();
-    env.metrics().gauge("running_pod_cnt", candidates.activeCount());
-    env.metrics().gauge("candidate_pod_cnt", offer.size());
+    runtime.metrics().gauge("running_pod_cnt", candidates.activeCount());
+    runtime.metrics().gauge("candidate_pod_cnt", offer.size());
     endpoints.values().stream()
         .filter(endpoint -> !endpoint.isBusy())
         .forEach(
@@ -140,7 +140,7 @@ final class Rounds implements AutoCloseable {
   private final class Round {
     final Set<EvictionEndpoint> awaited = new HashSet<>();
     Cancellable timer = Cancellable.NONE;
-    private final long startedNanos = env.nanoTime();
+    private final long startedNanos = runtime.loop().nanoTime();
     private final Selection selection = new Selection(candidates, kills, settings.burst());
     private final List<Answer> answers = new ArrayList<>();
     private final List<Nomination> victims = new ArrayList<>();
@@ -152,7 +152,7 @@ final class Rounds implements AutoCloseable {
         stopWaiting();
       } else {
         Duration wait = Comparators.min(LONGEST_WAIT, settings.roundInterval().dividedBy(2));
-        timer = env.schedule(wait, this::stopWaiting);
+        timer = runtime.loop().schedule(wait, this::stopWaiting);
       }
     }
 
@@ -174,7 +174,7 @@ final class Rounds implements AutoCloseable {
         waiting = false;
         timer.cancel();
         act();
-        env.metrics().cost("eviction_round_cost", env.nanoTime() - startedNanos);
+        runtime.metrics().cost("eviction_round_cost", runtime.loop().nanoTime() - startedNanos);
       }
     }
 

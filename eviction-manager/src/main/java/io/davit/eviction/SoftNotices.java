@@ -3,11 +3,11 @@ package io.davit.eviction;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.davit.core.PodView;
-import io.davit.core.internal.AtomicFiles;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Names;
-import io.davit.core.internal.Outage;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.files.AtomicFiles;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
+import io.davit.core.internal.text.Names;
 import java.io.IOException;
 import java.nio.file.DirectoryNotEmptyException;
 import java.nio.file.DirectoryStream;
@@ -33,9 +33,9 @@ final class SoftNotices {
   private static final String SEPARATOR = "@@__@@";
   private static final String FILE = "soft_eviction_notify";
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final Path root;
-  private final Outage outage = new Outage(log, "writing soft eviction notices");
+  private final FailureState outage = new FailureState(log, "writing soft eviction notices");
   private final Map<String, PodView> pending = new HashMap<>();
   private boolean busy;
 
@@ -43,8 +43,8 @@ final class SoftNotices {
   private final Map<String, String> noticed = new HashMap<>();
   private @Nullable Map<String, String> swept;
 
-  SoftNotices(Env env, Path root) {
-    this.env = env;
+  SoftNotices(ComponentRuntime runtime, Path root) {
+    this.runtime = runtime;
     this.root = root;
   }
 
@@ -64,17 +64,19 @@ final class SoftNotices {
             .toList();
     pending.clear();
     busy = true;
-    env.then(
-        env.blocking(() -> apply(pods, onNode, present)),
-        (problems, error) -> {
-          busy = false;
-          if (error == null && problems.isEmpty()) {
-            outage.end();
-          } else {
-            String why = error != null ? Errors.describe(error) : problems.get(0);
-            outage.fail("cannot keep the soft eviction notices in " + root + ": " + why);
-          }
-        });
+    runtime
+        .loop()
+        .then(
+            runtime.loop().blocking(() -> apply(pods, onNode, present)),
+            (problems, error) -> {
+              busy = false;
+              if (error == null && problems.isEmpty()) {
+                outage.end();
+              } else {
+                String why = error != null ? Errors.describe(error) : problems.get(0);
+                outage.fail("cannot keep the soft eviction notices in " + root + ": " + why);
+              }
+            });
   }
 
   Optional<String> problem() {
@@ -133,7 +135,8 @@ final class SoftNotices {
     Path dir = root.resolve(dirName(pod));
     AtomicFiles.SYSTEM.createDirectories(dir, "rwxr-xr-x");
     // A rename replaces a link that the pod left there, where an open would follow it as root.
-    AtomicFiles.SYSTEM.write(dir.resolve(FILE), (env.now() + "\n").getBytes(UTF_8), "rw-r--r--");
+    AtomicFiles.SYSTEM.write(
+        dir.resolve(FILE), (runtime.loop().now() + "\n").getBytes(UTF_8), "rw-r--r--");
     if (!pod.uid().equals(noticed.put(dirName(pod), pod.uid()))) {
       log.info("told {} that it was named for a soft eviction", pod);
     }

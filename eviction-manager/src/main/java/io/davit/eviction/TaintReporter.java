@@ -6,8 +6,8 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Splitter;
 import io.davit.core.Checkpoint;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Outage;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.reporter.ReportContent;
 import io.davit.skeleton.NodeResource.QosLevel;
 import io.davit.skeleton.NodeResource.Taint;
@@ -31,7 +31,7 @@ final class TaintReporter implements ReporterPlugin {
   private static final int VERSION = 1;
 
   private final boolean dryRun;
-  private final Outage outage = new Outage(log, "keeping taints through a restart");
+  private final FailureState outage = new FailureState(log, "keeping taints through a restart");
   private volatile Conditions.Holding holding = new Conditions.Holding(List.of(), true);
   private volatile @Nullable PluginContext context;
   private volatile List<Taint> inherited = List.of();

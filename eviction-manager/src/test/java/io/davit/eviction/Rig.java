@@ -4,8 +4,8 @@ import io.davit.core.AgentContext;
 import io.davit.core.Component;
 import io.davit.core.NodeAgent;
 import io.davit.core.PodView;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.UnixServer;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.grpc.UnixServer;
 import io.davit.kube.KubeClients;
 import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.NodePods;
@@ -40,7 +40,7 @@ abstract class Rig {
   final FakeApiServer server = sandbox.closeAfter(FakeApiServer.start());
   final SimpleMeterRegistry meters = new SimpleMeterRegistry();
   final Path noticeDir = sandbox.dir().resolve("notices");
-  final Env pluginEnv = sandbox.closeAfter(Env.standalone("plugins"));
+  final ComponentRuntime pluginEnv = sandbox.closeAfter(ComponentRuntime.standalone("plugins"));
   final Map<String, UnixServer> sockets = new HashMap<>();
 
   /** Everything that the killer was given. */
@@ -219,8 +219,8 @@ abstract class Rig {
 
     @Override
     protected void onStart(AgentContext context) {
-      Env env = Env.of(context);
-      view = NodePods.of(env, KubeApi.of(env, client), NODE);
+      ComponentRuntime runtime = ComponentRuntime.of(context);
+      view = NodePods.of(runtime, KubeApi.of(runtime, client), NODE);
     }
 
     @Override

@@ -26,8 +26,11 @@ public final class Main {
           new Entry("host-device", "HostDeviceCommand", "Offer device nodes, following hot-plug"),
           new Entry("reporter", "ReporterCommand", "Report this machine's CPU, memory and labels"),
           new Entry("max-age-eviction", "MaxAgeEvictionCommand", "Evict pods past their age"),
+          new Entry("memory-pressure", "MemoryPressureCommand", "Evict when memory runs short"),
           new Entry("cpu-pinning", "CpuPinningCommand", "Give containers CPUs of their own"),
           new Entry("dra-driver", "DraDriverCommand", "Run a DRA driver with four devices"),
+          new Entry("gpu-driver", "GpuDriverCommand", "Run a DRA driver with made-up GPUs"),
+          new Entry("nri-annotations", "NriAnnotationsCommand", "Set variables from annotations"),
           new Entry("agent", "AgentCommand", "Run a node agent that hosts plugins"),
           new Entry("spd", "SpdCommand", "Print a service profile's hash at each change"),
           new Entry("inspect", "InspectCommand", "Say what serves on a socket or in a directory"));

@@ -2,7 +2,7 @@ package io.davit.skeleton;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
-import io.davit.core.internal.AtomicFiles;
+import io.davit.core.internal.files.AtomicFiles;
 import io.davit.skeleton.internal.CdiNames;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -1,7 +1,7 @@
 package io.davit.skeleton;
 
 import io.davit.core.PodView;
-import io.davit.core.internal.Checks;
+import io.davit.core.internal.text.Checks;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;

@@ -1,7 +1,7 @@
 package io.davit.skeleton;
 
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Names;
+import io.davit.core.internal.text.Errors;
+import io.davit.core.internal.text.Names;
 import java.util.List;
 
 /**

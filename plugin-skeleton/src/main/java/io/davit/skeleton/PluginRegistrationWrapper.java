@@ -5,21 +5,21 @@ import io.davit.core.AgentContext;
 import io.davit.core.Component;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Names;
-import io.davit.core.internal.PluginType;
-import io.davit.core.internal.Rpc;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.discovery.PluginType;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.text.Names;
 import io.davit.proto.qrm.RegisterRequest;
 import io.davit.proto.qrm.RegistrationGrpc;
-import io.davit.skeleton.internal.DirectRoute;
-import io.davit.skeleton.internal.EvictionService;
 import io.davit.skeleton.internal.PluginRunner;
 import io.davit.skeleton.internal.PluginService;
 import io.davit.skeleton.internal.PluginTimings;
-import io.davit.skeleton.internal.QrmService;
-import io.davit.skeleton.internal.ReporterService;
-import io.davit.skeleton.internal.Route;
-import io.davit.skeleton.internal.WatcherRoute;
+import io.davit.skeleton.internal.route.DirectRoute;
+import io.davit.skeleton.internal.route.Route;
+import io.davit.skeleton.internal.route.WatcherRoute;
+import io.davit.skeleton.internal.service.EvictionService;
+import io.davit.skeleton.internal.service.QrmService;
+import io.davit.skeleton.internal.service.ReporterService;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -42,7 +42,7 @@ import org.jspecify.annotations.Nullable;
 public final class PluginRegistrationWrapper extends Component {
   private static final Path LEGACY_DIR = Path.of("/var/lib/kubelet/resource-plugins");
 
-  private final BiFunction<Env, PluginTimings, PluginService> kind;
+  private final BiFunction<ComponentRuntime, PluginTimings, PluginService> kind;
   private final PluginTimings timings;
   private final boolean legacyRegistration;
   private volatile @Nullable PluginRunner runner;
@@ -56,18 +56,19 @@ public final class PluginRegistrationWrapper extends Component {
 
   /** Begins a wrapper for an eviction plugin. Cast an object of several kinds to choose one. */
   public static Builder builder(EvictionPlugin plugin) {
-    return new Builder(plugin, (env, timings) -> new EvictionService(env, plugin, timings));
+    return new Builder(plugin, (runtime, timings) -> new EvictionService(runtime, plugin, timings));
   }
 
   /** Begins a wrapper for a reporter plugin. */
   public static Builder builder(ReporterPlugin plugin) {
-    return new Builder(plugin, (env, timings) -> new ReporterService(env, plugin, timings));
+    return new Builder(plugin, (runtime, timings) -> new ReporterService(runtime, plugin, timings));
   }
 
   /** Begins a wrapper for a QRM plugin. */
   public static Builder builder(QrmPlugin plugin) {
     Names.checkQualifiedName("resourceName", plugin.resourceName());
-    Builder builder = new Builder(plugin, (env, timings) -> new QrmService(env, plugin, timings));
+    Builder builder =
+        new Builder(plugin, (runtime, timings) -> new QrmService(runtime, plugin, timings));
     builder.qrm = true;
     return builder;
   }
@@ -88,20 +89,26 @@ public final class PluginRegistrationWrapper extends Component {
 
   @Override
   protected void onStart(AgentContext context) {
-    Env env = Env.of(context);
-    env.prepareTransport();
-    PluginService service = kind.apply(env, timings);
+    ComponentRuntime runtime = ComponentRuntime.of(context);
+    runtime.prepareTransport();
+    PluginService service = kind.apply(runtime, timings);
     PluginRunner started =
         legacyRegistration && service instanceof QrmService qrm
             ? new PluginRunner(
-                env, qrm, env.ownPluginDirs(LEGACY_DIR), dir -> legacyRoute(env, qrm, dir))
+                runtime,
+                qrm,
+                runtime.ownPluginDirs(LEGACY_DIR),
+                dir -> legacyRoute(runtime, qrm, dir))
             : new PluginRunner(
-                env, service, env.pluginDirs(), dir -> new WatcherRoute(env, service, dir));
+                runtime,
+                service,
+                runtime.pluginDirs(),
+                dir -> new WatcherRoute(runtime, service, dir));
     runner = started;
     started.start();
   }
 
-  private static Route legacyRoute(Env env, QrmService qrm, Path dir) {
+  private static Route legacyRoute(ComponentRuntime runtime, QrmService qrm, Path dir) {
     RegisterRequest request =
         RegisterRequest.newBuilder()
             .setVersion(PluginType.VERSION)
@@ -109,7 +116,7 @@ public final class PluginRegistrationWrapper extends Component {
             .setOptions(qrm.options())
             .build();
     return DirectRoute.toQrmHost(
-        env,
+        runtime,
         qrm,
         dir,
         (host, endpoint, timeout) ->
@@ -144,12 +151,13 @@ public final class PluginRegistrationWrapper extends Component {
   /** The settings of a wrapper. */
   public static final class Builder extends Component.Builder<Builder> {
     private final String name;
-    private final BiFunction<Env, PluginTimings, PluginService> kind;
+    private final BiFunction<ComponentRuntime, PluginTimings, PluginService> kind;
     private PluginTimings timings = PluginTimings.DEFAULT;
     private boolean qrm;
     private boolean legacyRegistration;
 
-    private Builder(GenericPlugin plugin, BiFunction<Env, PluginTimings, PluginService> kind) {
+    private Builder(
+        GenericPlugin plugin, BiFunction<ComponentRuntime, PluginTimings, PluginService> kind) {
       this.name = Names.checkPluginName("name", plugin.name());
       this.kind = kind;
     }

@@ -1,7 +1,7 @@
 package io.davit.skeleton;
 
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Sockets;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.grpc.Sockets;
 import io.davit.proto.podresources.AllocatableResourcesRequest;
 import io.davit.proto.podresources.AllocatableResourcesResponse;
 import io.davit.proto.podresources.ContainerResources;
@@ -30,11 +30,11 @@ import java.util.Optional;
  * nothing to find. A kubelet that has just started may not know all of its pods yet.
  */
 public final class PodResourcesClient implements AutoCloseable {
-  private final Env env = Env.standalone("pod-resources");
+  private final ComponentRuntime runtime = ComponentRuntime.standalone("pod-resources");
   private final PodResourcesConnection connection;
 
   private PodResourcesClient(Path socket) {
-    connection = PodResourcesConnection.of(env, socket);
+    connection = PodResourcesConnection.of(runtime, socket);
   }
 
   /** A client of {@code /var/lib/kubelet/pod-resources/kubelet.sock}. */
@@ -94,6 +94,6 @@ public final class PodResourcesClient implements AutoCloseable {
   /** Disconnects, and ends the client's threads. It may be repeated. */
   @Override
   public void close() {
-    env.close();
+    runtime.close();
   }
 }

@@ -2,8 +2,8 @@ package io.davit.skeleton;
 
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.protobuf.ByteString;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Names;
+import io.davit.core.internal.text.Errors;
+import io.davit.core.internal.text.Names;
 import io.davit.proto.reporter.FieldType;
 import io.davit.proto.reporter.GroupVersionKind;
 import io.davit.proto.reporter.ReportContent;

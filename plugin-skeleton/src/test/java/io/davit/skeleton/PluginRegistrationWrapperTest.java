@@ -11,7 +11,7 @@ import ch.qos.logback.core.read.ListAppender;
 import com.google.common.io.MoreFiles;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.proto.registration.InfoRequest;
 import io.davit.proto.registration.RegistrationGrpc;
 import io.davit.proto.registration.RegistrationStatus;
@@ -154,7 +154,7 @@ class PluginRegistrationWrapperTest {
   }
 
   private ManagedChannel dial(Path socket) {
-    ManagedChannel channel = keep(Env.standalone("go-host")).transport().dial(socket);
+    ManagedChannel channel = keep(ComponentRuntime.standalone("go-host")).transport().dial(socket);
     opened.push(channel::shutdownNow);
     return channel;
   }

@@ -3,9 +3,9 @@ package io.davit.skeleton;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Rpc;
-import io.davit.core.internal.UnixServer;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.grpc.UnixServer;
 import io.davit.proto.podresources.ListPodResourcesResponse;
 import io.davit.proto.podresources.PodResources;
 import io.davit.proto.podresources.PodResourcesListerGrpc;
@@ -31,8 +31,8 @@ class PodResourcesLimitsTest {
         ServerServiceDefinition.builder(PodResourcesListerGrpc.SERVICE_NAME)
             .addMethod(PodResourcesListerGrpc.getListMethod(), Rpc.direct(request -> answer))
             .build();
-    Env env = sandbox.closeAfter(Env.standalone("kubelet"));
-    sandbox.closeAfter(UnixServer.open(env, socket, List.of(service)));
+    ComponentRuntime runtime = sandbox.closeAfter(ComponentRuntime.standalone("kubelet"));
+    sandbox.closeAfter(UnixServer.open(runtime, socket, List.of(service)));
     client = sandbox.closeAfter(PodResourcesClient.open(socket));
   }
 

@@ -1,13 +1,13 @@
 package io.davit.reporter;
 
-import static io.davit.kube.internal.Resource.CUSTOM_NODE_RESOURCES;
+import static io.davit.kube.internal.http.Resource.CUSTOM_NODE_RESOURCES;
 import static io.davit.reporter.Shape.NODES;
 
 import com.google.common.collect.EvictingQueue;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Queues;
-import io.davit.kube.internal.ApiException;
 import io.davit.kube.internal.KubeApi;
+import io.davit.kube.internal.http.ApiException;
 import io.davit.skeleton.Reports;
 import java.util.ArrayList;
 import java.util.EnumMap;

@@ -3,9 +3,9 @@ package io.davit.reporter;
 import static io.davit.reporter.SetAside.OTHER;
 
 import com.google.common.base.Ascii;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Guard;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.CallGuard;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.GroupVersionKind;
 import io.davit.proto.reporter.ReportContent;
@@ -33,9 +33,12 @@ final class Conversions {
   private final boolean publishing;
 
   /** Unless {@code publishing}, other kinds are no fault: they may be meant for a listener. */
-  Conversions(Env env, Map<GroupVersionKind, ReportConverter> converters, boolean publishing) {
+  Conversions(
+      ComponentRuntime runtime,
+      Map<GroupVersionKind, ReportConverter> converters,
+      boolean publishing) {
     this.publishing = publishing;
-    converters.forEach((kind, each) -> conversions.put(kind, new Conversion(env, kind, each)));
+    converters.forEach((kind, each) -> conversions.put(kind, new Conversion(runtime, kind, each)));
   }
 
   /** Takes the last results of an earlier run. */
@@ -124,10 +127,10 @@ final class Conversions {
 
   /** One converter, with its latest input and its last good result. */
   private static final class Conversion {
-    final Env env;
+    final ComponentRuntime runtime;
     final String kind;
     final ReportConverter converter;
-    final Guard guard;
+    final CallGuard guard;
     final List<SetAside> problems = new ArrayList<>();
     // Running out of time holds up all publishing, so these plugins are left out until the retry.
     final Map<String, CompletionException> overdue = new HashMap<>();
@@ -136,15 +139,16 @@ final class Conversions {
     Source source = new Source(List.of(), "");
     ReportContent result = ReportContent.getDefaultInstance();
 
-    Conversion(Env env, GroupVersionKind kind, ReportConverter converter) {
-      this.env = env;
+    Conversion(ComponentRuntime runtime, GroupVersionKind kind, ReportConverter converter) {
+      this.runtime = runtime;
       this.kind = describe(kind);
       this.converter = converter;
-      guard = new Guard(env, "the converter of " + this.kind, TIMEOUT, THREADS);
+      guard = new CallGuard(runtime, "the converter of " + this.kind, TIMEOUT, THREADS);
     }
 
     void update(Map<String, List<ReportField>> byPlugin) {
-      boolean retry = !problems.isEmpty() && env.nanoTime() - triedAt >= RETRY_AFTER.toNanos();
+      boolean retry =
+          !problems.isEmpty() && runtime.loop().nanoTime() - triedAt >= RETRY_AFTER.toNanos();
       if (byPlugin.equals(input) && !retry) {
         return;
       }
@@ -153,7 +157,7 @@ final class Conversions {
         overdue.clear();
       }
       if (retry || overdue.isEmpty()) {
-        triedAt = env.nanoTime();
+        triedAt = runtime.loop().nanoTime();
       }
       problems.clear();
       overdue.keySet().retainAll(byPlugin.keySet());

@@ -1,15 +1,15 @@
 package io.davit.reporter;
 
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.Backoff;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Outage;
-import io.davit.kube.internal.ApiException;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Backoff;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import io.davit.kube.internal.KubeApi;
-import io.davit.kube.internal.Resource;
-import io.davit.kube.internal.Watch;
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Resource;
+import io.davit.kube.internal.watch.Watch;
 import io.davit.proto.reporter.ReportField;
 import java.time.Duration;
 import java.util.List;
@@ -30,14 +30,14 @@ final class Destination {
   private static final Logger log = LoggerFactory.getLogger(Destination.class);
   private static final Duration RESYNC_INTERVAL = Duration.ofMinutes(5);
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final KubeApi api;
   private final String name;
   private final Ownership ownership;
   private final CnrWriter writer;
   private final LastGood lastGood;
   private final Backoff backoff = new Backoff(Duration.ofMillis(250), Duration.ofSeconds(10));
-  private final Outage outage = new Outage(log, "publishing the CustomNodeResource");
+  private final FailureState outage = new FailureState(log, "publishing the CustomNodeResource");
   private @Nullable Watch<String> watch;
   private Cancellable resyncTimer = Cancellable.NONE;
   // The version that the watch last saw, until it is acted on; empty if there was no object.
@@ -48,12 +48,15 @@ final class Destination {
 
   /** Blocks to read the checkpoint, so it is made off the loop. */
   Destination(
-      Env env, KubeApi api, Map<String, String> defaultLabels, ReportCheckpoints checkpoints) {
-    this.env = env;
+      ComponentRuntime runtime,
+      KubeApi api,
+      Map<String, String> defaultLabels,
+      ReportCheckpoints checkpoints) {
+    this.runtime = runtime;
     this.api = api;
-    name = env.nodeName();
+    name = runtime.nodeName();
     ownership = new Ownership(checkpoints);
-    writer = new CnrWriter(api, name, defaultLabels, ownership, new ReporterMetrics(env));
+    writer = new CnrWriter(api, name, defaultLabels, ownership, new ReporterMetrics(runtime));
     lastGood = new LastGood(checkpoints);
   }
 
@@ -81,12 +84,14 @@ final class Destination {
               }
             });
     resyncTimer =
-        env.every(
-            RESYNC_INTERVAL,
-            () -> {
-              resync = true;
-              wake.run();
-            });
+        runtime
+            .loop()
+            .every(
+                RESYNC_INTERVAL,
+                () -> {
+                  resync = true;
+                  wake.run();
+                });
   }
 
   boolean isDue() {

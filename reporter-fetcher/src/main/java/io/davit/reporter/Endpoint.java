@@ -1,11 +1,11 @@
 package io.davit.reporter;
 
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Outage;
-import io.davit.core.internal.PluginConnection;
-import io.davit.core.internal.Rpc;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.discovery.PluginConnection;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.reporter.Empty;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.grpc.Status;
@@ -29,12 +29,16 @@ public final class Endpoint {
   private static final Logger log = LoggerFactory.getLogger(Endpoint.class);
 
   /** What the endpoints of one manager share. The callback runs on the loop. */
-  record Host(Env env, Duration callTimeout, Duration gracePeriod, Consumer<Endpoint> callback) {}
+  record Host(
+      ComponentRuntime runtime,
+      Duration callTimeout,
+      Duration gracePeriod,
+      Consumer<Endpoint> callback) {}
 
   private final Host host;
   private final String name;
   private final @Nullable PluginConnection connection;
-  private final Outage polling;
+  private final FailureState polling;
   private final AtomicBoolean callbackDue = new AtomicBoolean();
   private Cancellable stream = Cancellable.NONE;
   private CompletableFuture<?> poll = CompletableFuture.completedFuture(true);
@@ -51,7 +55,7 @@ public final class Endpoint {
     this.host = host;
     this.name = name;
     this.connection = connection;
-    polling = new Outage(log, "polling the reporter " + name);
+    polling = new FailureState(log, "polling the reporter " + name);
   }
 
   /** An endpoint for a plugin that the checkpoint knows. Its grace period begins now. */
@@ -84,7 +88,8 @@ public final class Endpoint {
 
   /** Whether the grace period has passed since the endpoint first stopped. */
   public synchronized boolean stopGracePeriodExpired() {
-    return stoppedAt != null && host.env().nanoTime() - stoppedAt >= host.gracePeriod().toNanos();
+    return stoppedAt != null
+        && host.runtime().loop().nanoTime() - stoppedAt >= host.gracePeriod().toNanos();
   }
 
   /**
@@ -95,7 +100,7 @@ public final class Endpoint {
   public CompletableFuture<GetReportContentResponse> getReportContent() {
     // Callers' continuations must not run on the I/O thread, which serves every plugin.
     return call()
-        .whenCompleteAsync((received, error) -> {}, host.env().workers())
+        .whenCompleteAsync((received, error) -> {}, host.runtime().loop().workers())
         .thenApply(Received::orThrow);
   }
 
@@ -105,7 +110,7 @@ public final class Endpoint {
           new IllegalStateException("the endpoint of " + name + " has been stopped"));
     }
     long ticket = ticket();
-    long start = host.env().nanoTime();
+    long start = host.runtime().loop().nanoTime();
     return Rpc.call(
             Received.bounded(connection.channel()),
             Received.POLL,
@@ -113,8 +118,10 @@ public final class Endpoint {
             host.callTimeout())
         .whenComplete(
             (report, error) -> {
-              long cost = host.env().nanoTime() - start;
-              host.env().metrics().cost("reporter_get_content_plugin_cost", cost, "plugin", name);
+              long cost = host.runtime().loop().nanoTime() - start;
+              host.runtime()
+                  .metrics()
+                  .cost("reporter_get_content_plugin_cost", cost, "plugin", name);
               if (error == null) {
                 polling.end();
                 accept(report, ticket);
@@ -151,7 +158,7 @@ public final class Endpoint {
               streamed = true;
               accept(report, ticket());
             },
-            status -> host.env().loop().execute(() -> streamEnded(link, status)));
+            status -> host.runtime().loop().execute(() -> streamEnded(link, status)));
     // The protocol does not promise a first message.
     var unused = poll();
   }
@@ -173,7 +180,7 @@ public final class Endpoint {
       if (stoppedAt != null) {
         return;
       }
-      stoppedAt = host.env().nanoTime();
+      stoppedAt = host.runtime().loop().nanoTime();
     }
     try {
       stream.cancel();
@@ -207,7 +214,7 @@ public final class Endpoint {
     }
     // However fast a plugin sends, it has one task on the loop.
     if (callbackDue.compareAndSet(false, true)) {
-      host.env()
+      host.runtime()
           .loop()
           .execute(
               () -> {
@@ -218,6 +225,6 @@ public final class Endpoint {
   }
 
   private void count(String metric, Throwable error) {
-    host.env().metrics().count(metric, "plugin", name, "code", Rpc.goCode(error));
+    host.runtime().metrics().count(metric, "plugin", name, "code", Rpc.goCode(error));
   }
 }

@@ -1,8 +1,8 @@
 package io.davit.reporter;
 
 import com.google.common.math.LongMath;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Cancellable;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
@@ -13,7 +13,7 @@ import java.util.function.Supplier;
  * demand once an interval. Confined to the loop.
  */
 final class PacedTask {
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final long intervalNanos;
   private final long creditNanos;
   private final BooleanSupplier due;
@@ -26,17 +26,17 @@ final class PacedTask {
   private long notBefore;
 
   PacedTask(
-      Env env,
+      ComponentRuntime runtime,
       Duration interval,
       int burst,
       BooleanSupplier due,
       Supplier<CompletableFuture<?>> task) {
-    this.env = env;
+    this.runtime = runtime;
     this.intervalNanos = interval.toNanos();
     this.creditNanos = LongMath.saturatedMultiply(intervalNanos, burst - 1);
     this.due = due;
     this.task = task;
-    paidUntil = env.nanoTime();
+    paidUntil = runtime.loop().nanoTime();
     notBefore = paidUntil;
   }
 
@@ -46,16 +46,16 @@ final class PacedTask {
       return;
     }
     busy = true;
-    long now = env.nanoTime();
+    long now = runtime.loop().nanoTime();
     long owed = Math.max(0, paidUntil - now);
     long wait = Math.max(notBefore - now, owed - creditNanos);
     if (wait > 0) {
-      timer = env.schedule(Duration.ofNanos(wait), this::resume);
+      timer = runtime.loop().schedule(Duration.ofNanos(wait), this::resume);
       return;
     }
     paidUntil = now + owed + intervalNanos;
     run = task.get();
-    env.then(run, (result, error) -> resume());
+    runtime.loop().then(run, (result, error) -> resume());
   }
 
   private void resume() {
@@ -65,7 +65,7 @@ final class PacedTask {
 
   /** Starts no run for this long. */
   void holdOff(Duration delay) {
-    notBefore = env.nanoTime() + delay.toNanos();
+    notBefore = runtime.loop().nanoTime() + delay.toNanos();
   }
 
   /** Starts no more runs, and returns the latest. */

@@ -1,7 +1,7 @@
 package io.davit.reporter;
 
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Cancellable;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.GroupVersionKind;
 import java.time.Duration;
@@ -28,7 +28,7 @@ final class Publisher {
   // Lets running plugins reconnect, so that the object does not go back to checkpointed values.
   private static final Duration RESTART_PAUSE = Duration.ofSeconds(2);
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final Collection<Endpoint> endpoints;
   private final @Nullable Destination destination;
   private final Conversions conversions;
@@ -42,17 +42,17 @@ final class Publisher {
 
   /** Blocks to read a checkpoint, so it is made off the loop. */
   Publisher(
-      Env env,
+      ComponentRuntime runtime,
       Collection<Endpoint> endpoints,
       Map<GroupVersionKind, ReportConverter> converters,
       Duration interval,
       @Nullable Destination destination) {
-    this.env = env;
+    this.runtime = runtime;
     this.endpoints = endpoints;
     this.destination = destination;
-    conversions = new Conversions(env, converters, destination != null);
-    setAside = new SetAsideLog(env.metrics());
-    passes = new PacedTask(env, interval, BURST, this::isDue, this::pass);
+    conversions = new Conversions(runtime, converters, destination != null);
+    setAside = new SetAsideLog(runtime.metrics());
+    passes = new PacedTask(runtime, interval, BURST, this::isDue, this::pass);
     if (destination != null) {
       destination.restore(
           fields -> {
@@ -70,12 +70,14 @@ final class Publisher {
       destination.start(passes::wake);
     }
     converterRetries =
-        env.every(
-            Conversions.RETRY_AFTER,
-            () -> {
-              requested |= setAside.has(SetAside.Reason.CONVERTER_FAILED);
-              passes.wake();
-            });
+        runtime
+            .loop()
+            .every(
+                Conversions.RETRY_AFTER,
+                () -> {
+                  requested |= setAside.has(SetAside.Reason.CONVERTER_FAILED);
+                  passes.wake();
+                });
     passes.wake();
   }
 
@@ -106,8 +108,10 @@ final class Publisher {
     }
     BiConsumer<Map<Source.Field, List<ReportedValue>>, List<SetAside>> write =
         destination == null ? (values, unused) -> {} : destination.begin();
-    long start = env.nanoTime();
-    return env.blocking(
+    long start = runtime.loop().nanoTime();
+    return runtime
+        .loop()
+        .blocking(
             () -> {
               write.accept(
                   parser.parse(conversions.convert(reports, problems), problems), problems);
@@ -115,11 +119,13 @@ final class Publisher {
             })
         .handleAsync(
             (done, error) -> {
-              env.metrics().cost("reporter_generic_sync_cost", env.nanoTime() - start);
+              runtime
+                  .metrics()
+                  .cost("reporter_generic_sync_cost", runtime.loop().nanoTime() - start);
               finished(causes, problems, error);
               return true;
             },
-            env.loop());
+            runtime.loop());
   }
 
   private void finished(List<String> causes, List<SetAside> problems, @Nullable Throwable error) {
@@ -128,9 +134,10 @@ final class Publisher {
     }
     setAside.update(problems);
     if (error != null && causes.isEmpty()) {
-      env.metrics().count("reporter_plugin_sync_push_failed");
+      runtime.metrics().count("reporter_plugin_sync_push_failed");
     } else if (error != null) {
-      causes.forEach(name -> env.metrics().count("reporter_plugin_lw_push_failed", "plugin", name));
+      causes.forEach(
+          name -> runtime.metrics().count("reporter_plugin_lw_push_failed", "plugin", name));
     }
     if (destination != null) {
       passes.holdOff(destination.finished(error));

@@ -5,7 +5,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.UnsafeByteOperations;
 import com.google.protobuf.WireFormat;
-import io.davit.core.internal.Transport;
+import io.davit.core.internal.grpc.Transport;
 import io.davit.proto.reporter.Empty;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.ReporterPluginGrpc;

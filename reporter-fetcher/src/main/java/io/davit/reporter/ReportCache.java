@@ -1,10 +1,10 @@
 package io.davit.reporter;
 
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.EndpointRegistry;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Futures;
-import io.davit.core.internal.PluginConnection;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.discovery.EndpointRegistry;
+import io.davit.core.internal.discovery.PluginConnection;
 import io.davit.proto.reporter.GetReportContentResponse;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -30,7 +30,7 @@ final class ReportCache implements EndpointRegistry.Handler<Endpoint> {
     void oversizeChanged(String plugin);
   }
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final Endpoint.Host host;
   private final Observer observer;
   private final Map<String, Endpoint> endpoints = new ConcurrentSkipListMap<>();
@@ -38,10 +38,11 @@ final class ReportCache implements EndpointRegistry.Handler<Endpoint> {
   private final Map<String, String> oversize = new HashMap<>();
   private boolean closed;
 
-  ReportCache(Env env, Duration callTimeout, Duration gracePeriod, Observer observer) {
-    this.env = env;
+  ReportCache(
+      ComponentRuntime runtime, Duration callTimeout, Duration gracePeriod, Observer observer) {
+    this.runtime = runtime;
     this.observer = observer;
-    host = new Endpoint.Host(env, callTimeout, gracePeriod, this::reported);
+    host = new Endpoint.Host(runtime, callTimeout, gracePeriod, this::reported);
   }
 
   /** A live view, sorted by name. */
@@ -73,7 +74,7 @@ final class ReportCache implements EndpointRegistry.Handler<Endpoint> {
   public void deactivated(String name, Endpoint endpoint) {
     endpoint.stop();
     reported(endpoint); // Its last word, which would be dropped once it has a successor.
-    env.metrics().count("reporter_plugin_deregister", "plugin", name);
+    runtime.metrics().count("reporter_plugin_deregister", "plugin", name);
   }
 
   @Override
@@ -81,7 +82,7 @@ final class ReportCache implements EndpointRegistry.Handler<Endpoint> {
     endpoints.remove(name);
     announced.remove(name);
     oversize.remove(name);
-    env.metrics().count("reporter_plugin_clear", "plugin", name);
+    runtime.metrics().count("reporter_plugin_clear", "plugin", name);
     observer.changed(name, Optional.empty());
   }
 
@@ -103,18 +104,19 @@ final class ReportCache implements EndpointRegistry.Handler<Endpoint> {
 
   /** Polls every running plugin at once. */
   void poll() {
-    long start = env.nanoTime();
+    long start = runtime.loop().nanoTime();
     List<CompletableFuture<?>> polls = new ArrayList<>();
     for (Endpoint endpoint : endpoints.values()) {
       if (endpoint.isStopped()) {
-        env.metrics().count("reporter_plugin_unhealthy", "plugin", endpoint.name());
+        runtime.metrics().count("reporter_plugin_unhealthy", "plugin", endpoint.name());
       } else {
         polls.add(endpoint.poll());
       }
     }
     Futures.whenDone(
         Futures.all(polls),
-        (done, error) -> env.metrics().cost("reporter_get_content_cost", env.nanoTime() - start));
+        (done, error) ->
+            runtime.metrics().cost("reporter_get_content_cost", runtime.loop().nanoTime() - start));
   }
 
   /** Whether the status is that of the instance whose report counts. */

@@ -2,9 +2,9 @@ package io.davit.reporter;
 
 import io.davit.core.Checkpoint;
 import io.davit.core.CheckpointStore;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Outage;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.reporter.GetReportContentResponse;
 import java.io.IOException;
 import java.time.Duration;
@@ -36,27 +36,31 @@ final class ReportCheckpoints {
     T decode(byte[] payload) throws IOException;
   }
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final CheckpointStore store;
-  private final Outage outage = new Outage(log, "saving reports");
+  private final FailureState outage = new FailureState(log, "saving reports");
   private final Set<String> unreadable = ConcurrentHashMap.newKeySet();
   private final Set<String> failing = ConcurrentHashMap.newKeySet();
   // An empty value stands for a deletion.
   private final Map<String, Optional<GetReportContentResponse>> unsaved = new ConcurrentHashMap<>();
   private final PacedTask saving;
 
-  ReportCheckpoints(Env env) throws IOException {
-    this.env = env;
+  ReportCheckpoints(ComponentRuntime runtime) throws IOException {
+    this.runtime = runtime;
     store =
         CheckpointStore.open(
-            env.stateDir(),
+            runtime.stateDir(),
             damaged -> {
-              env.metrics().count("checkpoint_damaged");
-              env.metrics().count("reporter_plugin_checkpoint_read_failed");
+              runtime.metrics().count("checkpoint_damaged");
+              runtime.metrics().count("reporter_plugin_checkpoint_read_failed");
             });
     saving =
         new PacedTask(
-            env, INTERVAL, BURST, () -> !unsaved.isEmpty(), () -> env.blocking(this::flush));
+            runtime,
+            INTERVAL,
+            BURST,
+            () -> !unsaved.isEmpty(),
+            () -> runtime.loop().blocking(this::flush));
   }
 
   /** Blocks, and returns the saved reports by plugin. */
@@ -83,7 +87,7 @@ final class ReportCheckpoints {
   /** Stops saving in the background, and saves what is left. On the loop. */
   CompletableFuture<?> close() {
     var unused = saving.close();
-    return env.blocking(this::flush);
+    return runtime.loop().blocking(this::flush);
   }
 
   private synchronized boolean flush() {
@@ -107,7 +111,7 @@ final class ReportCheckpoints {
       return decoded;
     } catch (IOException e) {
       if (unreadable.add(name)) {
-        env.metrics().count("reporter_plugin_checkpoint_read_failed");
+        runtime.metrics().count("reporter_plugin_checkpoint_read_failed");
         log.warn("going on without the checkpoint {}: {}", name, Errors.describe(e));
       }
       return Optional.empty();
@@ -133,7 +137,7 @@ final class ReportCheckpoints {
   }
 
   void writeFailed(String name, IOException cause) {
-    env.metrics().count("reporter_plugin_checkpoint_write_failed");
+    runtime.metrics().count("reporter_plugin_checkpoint_write_failed");
     failing.add(name);
     outage.fail(
         Errors.describe(cause)

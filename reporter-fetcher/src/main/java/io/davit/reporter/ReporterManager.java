@@ -7,11 +7,11 @@ import io.davit.core.AgentContext;
 import io.davit.core.Component;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.Checks;
-import io.davit.core.internal.EndpointRegistry;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Futures;
-import io.davit.core.internal.Names;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.discovery.EndpointRegistry;
+import io.davit.core.internal.text.Checks;
+import io.davit.core.internal.text.Names;
 import io.davit.kube.internal.KubeApi;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.GroupVersionKind;
@@ -19,7 +19,7 @@ import io.davit.skeleton.ReporterPlugin;
 import io.davit.skeleton.Reports;
 import io.davit.skeleton.internal.PluginRunner;
 import io.davit.skeleton.internal.PluginTimings;
-import io.davit.skeleton.internal.ReporterService;
+import io.davit.skeleton.internal.service.ReporterService;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
 import java.time.Duration;
@@ -97,18 +97,20 @@ public final class ReporterManager extends Component {
 
   @Override
   protected void onStart(AgentContext context) throws IOException {
-    Env env = Env.of(context);
-    ReportCheckpoints checkpoints = new ReportCheckpoints(env);
+    ComponentRuntime runtime = ComponentRuntime.of(context);
+    ReportCheckpoints checkpoints = new ReportCheckpoints(runtime);
     Map<String, GetReportContentResponse> saved = checkpoints.readReports();
     Destination destination =
-        publish ? new Destination(env, KubeApi.of(env, client), defaultLabels, checkpoints) : null;
-    Session started = new Session(env, settings, checkpoints, destination);
+        publish
+            ? new Destination(runtime, KubeApi.of(runtime, client), defaultLabels, checkpoints)
+            : null;
+    Session started = new Session(runtime, settings, checkpoints, destination);
     session = started;
-    env.runOnLoop(() -> started.start(saved));
+    runtime.loop().run(() -> started.start(saved));
     PluginTimings timings = new PluginTimings(settings.callTimeout(), settings.pollInterval());
     for (ReporterPlugin plugin : inProcess) {
-      ReporterService service = new ReporterService(env, plugin, timings);
-      runners.add(PluginRunner.inProcess(env, service, started.registry));
+      ReporterService service = new ReporterService(runtime, plugin, timings);
+      runners.add(PluginRunner.inProcess(runtime, service, started.registry));
     }
     runners.forEach(PluginRunner::start);
   }

@@ -1,28 +1,29 @@
 package io.davit.reporter;
 
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
 
 /** The writer's metrics, under Katalyst's names and tags. */
-record ReporterMetrics(Env env) {
+record ReporterMetrics(ComponentRuntime runtime) {
   private static final String WRITER = "cnr-reporter";
 
   void countWriter(String name) {
-    env.metrics().count(name, "reporterName", WRITER);
+    runtime.metrics().count(name, "reporterName", WRITER);
   }
 
   void countUpdate(boolean status, boolean success) {
     String field = status ? "status" : "spec";
     String outcome = success ? "success" : "failed";
-    env.metrics()
+    runtime
+        .metrics()
         .count("reporter_update", "reporterName", WRITER, "field", field, "status", outcome);
   }
 
   void time(String name, Runnable work) {
-    long start = env.nanoTime();
+    long start = runtime.loop().nanoTime();
     try {
       work.run();
     } finally {
-      env.metrics().cost(name, env.nanoTime() - start);
+      runtime.metrics().cost(name, runtime.loop().nanoTime() - start);
     }
   }
 }

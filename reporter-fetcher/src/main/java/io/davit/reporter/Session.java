@@ -2,12 +2,12 @@ package io.davit.reporter;
 
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.EndpointRegistry;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Futures;
-import io.davit.core.internal.ListenerQueue;
-import io.davit.core.internal.PluginType;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.concurrent.ListenerQueue;
+import io.davit.core.internal.discovery.EndpointRegistry;
+import io.davit.core.internal.discovery.PluginType;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.GroupVersionKind;
 import java.time.Duration;
@@ -32,7 +32,7 @@ final class Session implements ReportCache.Observer {
   final EndpointRegistry<Endpoint> registry;
   final @Nullable Destination destination;
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final Duration pollInterval;
   private final ReportCheckpoints checkpoints;
   private final Publisher publisher;
@@ -41,24 +41,28 @@ final class Session implements ReportCache.Observer {
   private Cancellable polling = Cancellable.NONE;
 
   Session(
-      Env env,
+      ComponentRuntime runtime,
       Settings settings,
       ReportCheckpoints checkpoints,
       @Nullable Destination destination) {
-    this.env = env;
+    this.runtime = runtime;
     this.checkpoints = checkpoints;
     this.destination = destination;
     pollInterval = settings.pollInterval();
-    cache = new ReportCache(env, settings.callTimeout(), settings.gracePeriod(), this);
-    registry = new EndpointRegistry<>(env, PluginType.REPORTER, settings.gracePeriod(), cache);
+    cache = new ReportCache(runtime, settings.callTimeout(), settings.gracePeriod(), this);
+    registry = new EndpointRegistry<>(runtime, PluginType.REPORTER, settings.gracePeriod(), cache);
     publisher =
         new Publisher(
-            env, cache.endpoints(), settings.converters(), settings.writeInterval(), destination);
+            runtime,
+            cache.endpoints(),
+            settings.converters(),
+            settings.writeInterval(),
+            destination);
     for (ReportListener listener : settings.listeners()) {
       String label = "report listener " + (listeners.size() + 1);
       listeners.add(
           new ListenerQueue<>(
-              env,
+              runtime,
               label,
               settings.callTimeout(),
               (plugin, report) -> tell(listener, plugin, report)));
@@ -84,7 +88,7 @@ final class Session implements ReportCache.Observer {
         });
     publisher.start();
     registry.discover();
-    polling = env.every(pollInterval, cache::poll);
+    polling = runtime.loop().every(pollInterval, cache::poll);
   }
 
   @Override
@@ -124,7 +128,7 @@ final class Session implements ReportCache.Observer {
 
   /** Any thread. The future completes when nothing is being written any more. */
   CompletableFuture<?> close() {
-    return env.onLoop(this::stop);
+    return runtime.loop().call(this::stop);
   }
 
   private CompletableFuture<?> stop() {

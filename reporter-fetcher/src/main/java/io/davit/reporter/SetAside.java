@@ -1,6 +1,6 @@
 package io.davit.reporter;
 
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.text.Errors;
 
 /**
  * Something a plugin reported that is not being published.

@@ -1,7 +1,7 @@
 package io.davit.reporter;
 
 import com.google.common.base.Ascii;
-import io.davit.core.internal.Metrics;
+import io.davit.core.internal.status.Metrics;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

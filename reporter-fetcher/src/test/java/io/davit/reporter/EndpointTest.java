@@ -4,9 +4,9 @@ import static io.davit.reporter.RawReporter.report;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.davit.core.internal.Env;
-import io.davit.core.internal.PluginConnection;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.Settings;
+import io.davit.core.internal.discovery.PluginConnection;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.ReportContent;
 import io.davit.skeleton.Reports;
@@ -201,8 +201,8 @@ class EndpointTest extends ManagerRig {
     Settings settings = new Settings();
     settings.scheduler = clock;
     settings.meterRegistry = meters;
-    Env env = closing(Env.standalone("host", settings));
-    return new Endpoint.Host(env, Duration.ofSeconds(10), GRACE, endpoint -> {});
+    ComponentRuntime runtime = closing(ComponentRuntime.standalone("host", settings));
+    return new Endpoint.Host(runtime, Duration.ofSeconds(10), GRACE, endpoint -> {});
   }
 
   private static final class Uncancellable implements ClientInterceptor {

@@ -6,7 +6,7 @@ import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.AppenderBase;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.proto.reporter.FieldType;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.ReportContent;
@@ -36,7 +36,7 @@ abstract class ManagerRig {
   @TempDir Path dir;
   final FakeClock clock = new FakeClock();
   final SimpleMeterRegistry meters = new SimpleMeterRegistry();
-  final Env pluginEnv = Env.standalone("plugins");
+  final ComponentRuntime pluginEnv = ComponentRuntime.standalone("plugins");
   final List<String> logged = new CopyOnWriteArrayList<>();
   ReporterManager manager;
 

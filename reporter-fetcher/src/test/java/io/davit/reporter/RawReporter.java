@@ -1,10 +1,10 @@
 package io.davit.reporter;
 
-import io.davit.core.internal.Env;
-import io.davit.core.internal.LatestValue;
-import io.davit.core.internal.PluginType;
-import io.davit.core.internal.Rpc;
-import io.davit.core.internal.UnixServer;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.discovery.PluginType;
+import io.davit.core.internal.grpc.LatestValue;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.grpc.UnixServer;
 import io.davit.proto.registration.PluginInfo;
 import io.davit.proto.registration.RegistrationGrpc;
 import io.davit.proto.registration.RegistrationStatusResponse;
@@ -26,7 +26,8 @@ final class RawReporter implements AutoCloseable {
       new LinkedBlockingQueue<>();
   final UnixServer server;
 
-  RawReporter(Env env, Path socket, String name, boolean streams) throws IOException {
+  RawReporter(ComponentRuntime runtime, Path socket, String name, boolean streams)
+      throws IOException {
     PluginInfo info =
         PluginInfo.newBuilder()
             .setType(PluginType.REPORTER)
@@ -53,7 +54,7 @@ final class RawReporter implements AutoCloseable {
                 RegistrationGrpc.getNotifyRegistrationStatusMethod(),
                 Rpc.direct(request -> RegistrationStatusResponse.getDefaultInstance()))
             .build();
-    server = UnixServer.open(env, socket, List.of(registration, reporter.build()));
+    server = UnixServer.open(runtime, socket, List.of(registration, reporter.build()));
   }
 
   static GetReportContentResponse report(ReportContent... contents) {

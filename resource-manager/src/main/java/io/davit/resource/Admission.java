@@ -8,9 +8,9 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Table;
 import com.google.common.collect.TreeBasedTable;
 import io.davit.core.PodView;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Futures;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.qrm.ResourceAllocationInfo;
 import io.davit.proto.qrm.ResourceRequest;
 import io.davit.resource.PodState.Grant;
@@ -33,7 +33,7 @@ import java.util.function.Function;
  * holders without grants, and the host sends them RemovePod.
  */
 final class Admission {
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final Placement placement;
   private final PodCheckpoints checkpoints;
   private final Map<String, ResourceEndpoint> endpoints;
@@ -46,12 +46,12 @@ final class Admission {
   record Placement(NumaNodes nodes, HintMerger merger) {}
 
   Admission(
-      Env env,
+      ComponentRuntime runtime,
       Placement placement,
       PodCheckpoints checkpoints,
       Map<String, ResourceEndpoint> endpoints,
       TrackedPod pod) {
-    this.env = env;
+    this.runtime = runtime;
     this.placement = placement;
     this.checkpoints = checkpoints;
     this.endpoints = endpoints;
@@ -78,7 +78,7 @@ final class Admission {
                   .exceptionally(unsaved -> false)
                   .thenCompose(done -> CompletableFuture.failedFuture(error));
             },
-            env.loop());
+            runtime.loop());
   }
 
   private CompletableFuture<Boolean> commit() {
@@ -143,7 +143,7 @@ final class Admission {
                                       container.get(0).container(),
                                       error == null ? "" : ": " + Errors.describe(error))));
             },
-            env.workers());
+            runtime.loop().workers());
   }
 
   /** Nothing for a resource that takes no part in the alignment. */
@@ -182,11 +182,11 @@ final class Admission {
                   demand.container(), demand.plugin(), new Grant(demand.quantity(), allocation));
               return true;
             },
-            env.loop());
+            runtime.loop());
   }
 
   private <T> CompletableFuture<Boolean> then(
       CompletableFuture<T> first, Function<T, CompletableFuture<Boolean>> next) {
-    return first.thenComposeAsync(next, env.loop());
+    return first.thenComposeAsync(next, runtime.loop());
   }
 }

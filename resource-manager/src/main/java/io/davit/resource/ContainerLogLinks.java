@@ -1,8 +1,8 @@
 package io.davit.resource;
 
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.text.Errors;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -33,7 +33,7 @@ final class ContainerLogLinks {
 
   private record Key(String kubeletUid, String container) {}
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final Path dir;
   private final Consumer<String> onStart;
   private final Cancellable watch;
@@ -42,11 +42,11 @@ final class ContainerLogLinks {
   private boolean dirty;
 
   /** The callback gets the kubelet's UID of each pod in which a container has started. */
-  ContainerLogLinks(Env env, Path dir, Consumer<String> onStart) {
-    this.env = env;
+  ContainerLogLinks(ComponentRuntime runtime, Path dir, Consumer<String> onStart) {
+    this.runtime = runtime;
     this.dir = dir;
     this.onStart = onStart;
-    this.watch = env.watcher().watch(dir, this::wake);
+    this.watch = runtime.watcher().watch(dir, this::wake);
   }
 
   Optional<Start> latest(String kubeletUid, String container) {
@@ -59,26 +59,28 @@ final class ContainerLogLinks {
       return;
     }
     scanning = true;
-    env.then(
-        env.blocking(this::scan),
-        (found, error) -> {
-          scanning = false;
-          if (error != null) {
-            log.debug("relying on pod statuses alone: {}", Errors.describe(error));
-          } else {
-            Map<Key, Start> previous = starts;
-            starts = found;
-            found.forEach(
-                (key, start) -> {
-                  if (!start.equals(previous.get(key))) {
-                    onStart.accept(key.kubeletUid());
-                  }
-                });
-          }
-          if (dirty) {
-            wake();
-          }
-        });
+    runtime
+        .loop()
+        .then(
+            runtime.loop().blocking(this::scan),
+            (found, error) -> {
+              scanning = false;
+              if (error != null) {
+                log.debug("relying on pod statuses alone: {}", Errors.describe(error));
+              } else {
+                Map<Key, Start> previous = starts;
+                starts = found;
+                found.forEach(
+                    (key, start) -> {
+                      if (!start.equals(previous.get(key))) {
+                        onStart.accept(key.kubeletUid());
+                      }
+                    });
+              }
+              if (dirty) {
+                wake();
+              }
+            });
   }
 
   private Map<Key, Start> scan() throws IOException {

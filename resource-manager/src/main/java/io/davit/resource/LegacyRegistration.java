@@ -1,16 +1,16 @@
 package io.davit.resource;
 
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.EndpointRegistry;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Outage;
-import io.davit.core.internal.PluginConnection;
-import io.davit.core.internal.PluginType;
-import io.davit.core.internal.Rpc;
-import io.davit.core.internal.Sockets;
-import io.davit.core.internal.UnixServer;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.discovery.EndpointRegistry;
+import io.davit.core.internal.discovery.PluginConnection;
+import io.davit.core.internal.discovery.PluginType;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.grpc.Sockets;
+import io.davit.core.internal.grpc.UnixServer;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.qrm.Empty;
 import io.davit.proto.qrm.RegisterRequest;
 import io.davit.proto.qrm.RegistrationGrpc;
@@ -40,25 +40,26 @@ final class LegacyRegistration {
 
   private record Registered(PluginConnection connection, ResourcePluginOptions options) {}
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final Path socket;
   private final Path dir;
   private final EndpointRegistry<ResourceEndpoint> registry;
   private final Map<List<String>, Registered> registered = new HashMap<>();
-  private final Outage outage = new Outage(log, "the legacy Register socket");
+  private final FailureState outage = new FailureState(log, "the legacy Register socket");
   private final Cancellable watch;
   private CompletableFuture<Optional<UnixServer>> server =
       CompletableFuture.completedFuture(Optional.empty());
   private boolean tried;
   private boolean closed;
 
-  LegacyRegistration(Env env, Path socket, EndpointRegistry<ResourceEndpoint> registry) {
-    this.env = env;
+  LegacyRegistration(
+      ComponentRuntime runtime, Path socket, EndpointRegistry<ResourceEndpoint> registry) {
+    this.runtime = runtime;
     this.socket = socket;
     this.dir = Objects.requireNonNull(socket.getParent());
     this.registry = registry;
     // After a failure only the timer tries again: trying makes files, which would wake this watch.
-    this.watch = env.watcher().watch(dir, () -> serve(false));
+    this.watch = runtime.watcher().watch(dir, () -> serve(false));
   }
 
   /** Serves unless it does already. */
@@ -70,13 +71,15 @@ final class LegacyRegistration {
     if (old.filter(open -> open.ownsFile() && !open.crashed()).isPresent()) {
       return;
     }
-    server = env.blocking(() -> open(old));
-    env.then(
-        server,
-        (opened, error) -> {
-          tried = true;
-          serve(false);
-        });
+    server = runtime.loop().blocking(() -> open(old));
+    runtime
+        .loop()
+        .then(
+            server,
+            (opened, error) -> {
+              tried = true;
+              serve(false);
+            });
   }
 
   private Optional<UnixServer> open(Optional<UnixServer> old) {
@@ -88,11 +91,11 @@ final class LegacyRegistration {
                 Rpc.async(
                     request ->
                         CompletableFuture.completedFuture(request)
-                            .thenComposeAsync(this::register, env.loop())
+                            .thenComposeAsync(this::register, runtime.loop())
                             .handle((accepted, error) -> verdict(request, error))))
             .build();
     try {
-      UnixServer opened = UnixServer.open(env, socket, List.of(service));
+      UnixServer opened = UnixServer.open(runtime, socket, List.of(service));
       outage.end();
       return Optional.of(opened);
     } catch (IOException e) {
@@ -129,19 +132,21 @@ final class LegacyRegistration {
             request.getResourceName(),
             Optional.of(endpoint),
             identity.boundAt(),
-            env.transport().dial(endpoint));
+            runtime.transport().dial(endpoint));
     Registered entry = new Registered(connection, request.getOptions());
     Registered previous = registered.put(key, entry);
     connection.onClose(reason -> registered.remove(key, entry));
     CompletableFuture<?> accepted = registry.accept(connection);
     // Not sooner, or the resource would be without a plugin in between.
-    env.then(
-        accepted,
-        (done, error) -> {
-          if (previous != null) {
-            previous.connection().close("it registered again");
-          }
-        });
+    runtime
+        .loop()
+        .then(
+            accepted,
+            (done, error) -> {
+              if (previous != null) {
+                previous.connection().close("it registered again");
+              }
+            });
     return accepted.thenApply(done -> true);
   }
 
@@ -155,7 +160,7 @@ final class LegacyRegistration {
             + ": "
             + Errors.describe(error);
     log.warn(problem);
-    env.metrics().count("plugin_registration_refused");
+    runtime.metrics().count("plugin_registration_refused");
     throw Status.FAILED_PRECONDITION.withDescription(problem).asRuntimeException();
   }
 
@@ -177,6 +182,7 @@ final class LegacyRegistration {
   CompletableFuture<?> close() {
     closed = true;
     watch.cancel();
-    return server.thenAcceptAsync(open -> open.ifPresent(UnixServer::close), env.workers());
+    return server.thenAcceptAsync(
+        open -> open.ifPresent(UnixServer::close), runtime.loop().workers());
   }
 }

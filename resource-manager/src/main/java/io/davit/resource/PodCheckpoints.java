@@ -5,8 +5,8 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import io.davit.core.Checkpoint;
 import io.davit.core.CheckpointStore;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.text.Errors;
 import java.io.IOException;
 import java.nio.channels.AsynchronousFileChannel;
 import java.nio.channels.OverlappingFileLockException;
@@ -25,18 +25,18 @@ final class PodCheckpoints implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(PodCheckpoints.class);
   private static final String PREFIX = "resource-manager/";
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final CheckpointStore store;
   // Unlike a FileChannel, this is not closed, with its lock, when a thread is interrupted.
   private final AsynchronousFileChannel lockFile;
   private boolean owned;
 
-  PodCheckpoints(Env env) throws IOException {
-    this.env = env;
-    this.store = env.checkpoints();
+  PodCheckpoints(ComponentRuntime runtime) throws IOException {
+    this.runtime = runtime;
+    this.store = runtime.checkpoints();
     this.lockFile =
         AsynchronousFileChannel.open(
-            env.stateDir().resolve(".davit-resource-manager.lock"), CREATE, WRITE);
+            runtime.stateDir().resolve(".davit-resource-manager.lock"), CREATE, WRITE);
   }
 
   /** The saved pods by UID, or nothing while another manager owns them. Blocks. */
@@ -64,7 +64,7 @@ final class PodCheckpoints implements AutoCloseable {
             saved.get().sameBoot() ? state : PodState.EMPTY.withHolders(state.holders()));
       } catch (IOException e) {
         log.error("ignoring checkpoint {}: {}", Errors.quote(name), Errors.describe(e));
-        env.metrics().count("checkpoint_damaged");
+        runtime.metrics().count("checkpoint_damaged");
       }
     }
     return pods;
@@ -75,7 +75,9 @@ final class PodCheckpoints implements AutoCloseable {
     if (next.equals(pod.state)) {
       return CompletableFuture.completedFuture(true);
     }
-    return env.blocking(() -> write(PREFIX + pod.uid, next))
+    return runtime
+        .loop()
+        .blocking(() -> write(PREFIX + pod.uid, next))
         .thenApplyAsync(
             written -> {
               pod.state = next;
@@ -83,7 +85,7 @@ final class PodCheckpoints implements AutoCloseable {
               pod.unapplied = true;
               return true;
             },
-            env.loop());
+            runtime.loop());
   }
 
   private boolean write(String name, PodState state) throws IOException {
@@ -97,7 +99,7 @@ final class PodCheckpoints implements AutoCloseable {
       store.write(name, PodState.VERSION, state.encode());
       return true;
     } catch (IOException e) {
-      env.metrics().count("qrm_checkpoint_write_failed");
+      runtime.metrics().count("qrm_checkpoint_write_failed");
       throw e;
     }
   }
@@ -108,7 +110,7 @@ final class PodCheckpoints implements AutoCloseable {
     try {
       lockFile.close();
     } catch (IOException e) {
-      log.warn("cannot close the lock file in {}", env.stateDir(), e);
+      log.warn("cannot close the lock file in {}", runtime.stateDir(), e);
     }
   }
 }

@@ -2,10 +2,10 @@ package io.davit.resource;
 
 import com.google.common.collect.Sets;
 import io.davit.core.PodView;
-import io.davit.core.internal.EndpointRegistry;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Futures;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.discovery.EndpointRegistry;
+import io.davit.core.internal.text.Errors;
 import io.davit.resource.Pods.Demand;
 import java.time.Duration;
 import java.util.HashMap;
@@ -32,7 +32,7 @@ final class PodLedger {
    */
   private static final Duration MAX_TURN = Duration.ofSeconds(1);
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final ManagerSettings settings;
   private final Admission.Placement placement;
   private final PodCheckpoints checkpoints;
@@ -47,19 +47,19 @@ final class PodLedger {
   private boolean closed;
 
   PodLedger(
-      Env env,
+      ComponentRuntime runtime,
       ManagerSettings settings,
       Admission.Placement placement,
       PodCheckpoints checkpoints,
       EndpointRegistry<ResourceEndpoint> registry) {
-    this.env = env;
+    this.runtime = runtime;
     this.settings = settings;
     this.placement = placement;
     this.checkpoints = checkpoints;
     this.registry = registry;
     this.containers =
         new RunningContainers(
-            env,
+            runtime,
             settings.applier(),
             settings.callTimeout(),
             settings.containerLogDir(),
@@ -102,7 +102,7 @@ final class PodLedger {
         pod.drained = false;
       } else if (fresh && !pod.ended) {
         pod.ended = true;
-        pod.endedAt = env.nanoTime();
+        pod.endedAt = runtime.loop().nanoTime();
       }
     }
     advance();
@@ -149,7 +149,7 @@ final class PodLedger {
   void advance() {
     if (!advancing) {
       advancing = true;
-      env.loop().execute(this::advanceNow);
+      runtime.loop().execute(this::advanceNow);
     }
   }
 
@@ -229,21 +229,24 @@ final class PodLedger {
 
   private void drain(TrackedPod pod) {
     pod.busy = true;
-    env.then(
-        containers.anyLeft(pod),
-        (left, error) -> {
-          pod.busy = false;
-          pod.paused =
-              (error != null || left) && env.nanoTime() - pod.endedAt < MAX_DRAIN.toNanos();
-          pod.drained = pod.ended && !pod.paused;
-          if (pod.drained) {
-            // As in Katalyst, every plugin hears of it. Only holders have to answer.
-            registry.active().values().stream()
-                .filter(endpoint -> !pod.state.holders().contains(endpoint.resourceName()))
-                .forEach(endpoint -> endpoint.removePodOnce(pod.uid));
-          }
-          advance();
-        });
+    runtime
+        .loop()
+        .then(
+            containers.anyLeft(pod),
+            (left, error) -> {
+              pod.busy = false;
+              pod.paused =
+                  (error != null || left)
+                      && runtime.loop().nanoTime() - pod.endedAt < MAX_DRAIN.toNanos();
+              pod.drained = pod.ended && !pod.paused;
+              if (pod.drained) {
+                // As in Katalyst, every plugin hears of it. Only holders have to answer.
+                registry.active().values().stream()
+                    .filter(endpoint -> !pod.state.holders().contains(endpoint.resourceName()))
+                    .forEach(endpoint -> endpoint.removePodOnce(pod.uid));
+              }
+              advance();
+            });
   }
 
   private void release(
@@ -255,41 +258,46 @@ final class PodLedger {
             calls.put(plugin, endpoint.removePod(pod.uid));
           }
         });
-    env.then(
-        Futures.all(calls.values()),
-        (all, error) -> {
-          calls.forEach(
-              (plugin, call) -> {
-                if (call.isCompletedExceptionally()) {
-                  pod.failedReleases.add(plugin);
-                }
-              });
-          Set<String> released = Set.copyOf(Sets.difference(calls.keySet(), pod.failedReleases));
-          if (pod.ended && !released.isEmpty()) {
-            epoch++;
-          }
-          if (error != null) {
-            failed(pod, error);
-          }
-          run(pod, checkpoints.commit(pod, pod.state.without(released)));
-        });
+    runtime
+        .loop()
+        .then(
+            Futures.all(calls.values()),
+            (all, error) -> {
+              calls.forEach(
+                  (plugin, call) -> {
+                    if (call.isCompletedExceptionally()) {
+                      pod.failedReleases.add(plugin);
+                    }
+                  });
+              Set<String> released =
+                  Set.copyOf(Sets.difference(calls.keySet(), pod.failedReleases));
+              if (pod.ended && !released.isEmpty()) {
+                epoch++;
+              }
+              if (error != null) {
+                failed(pod, error);
+              }
+              run(pod, checkpoints.commit(pod, pod.state.without(released)));
+            });
     pod.busy = true;
   }
 
   private void run(TrackedPod pod, CompletableFuture<Boolean> commit) {
     pod.busy = true;
-    env.then(
-        commit,
-        (done, error) -> {
-          pod.busy = false;
-          if (error != null) {
-            pod.paused = true;
-            failed(pod, error);
-          } else if (owed(pod).isEmpty()) {
-            pod.upkeep.end();
-          }
-          advance();
-        });
+    runtime
+        .loop()
+        .then(
+            commit,
+            (done, error) -> {
+              pod.busy = false;
+              if (error != null) {
+                pod.paused = true;
+                failed(pod, error);
+              } else if (owed(pod).isEmpty()) {
+                pod.upkeep.end();
+              }
+              advance();
+            });
   }
 
   private void failed(TrackedPod pod, Throwable error) {
@@ -313,48 +321,54 @@ final class PodLedger {
     if (plugins.isEmpty() && pod.isRefused()) {
       pod.admission.forget(); // the plugin that refused it has stopped
     }
-    boolean backingOff = pod.refusedAtEpoch == epoch && env.nanoTime() - pod.retryAt < 0;
+    boolean backingOff = pod.refusedAtEpoch == epoch && runtime.loop().nanoTime() - pod.retryAt < 0;
     return backingOff || !Sets.intersection(plugins, owed(pod)).isEmpty() ? Set.of() : plugins;
   }
 
   private void admit(TrackedPod pod, Set<String> plugins, Map<String, ResourceEndpoint> endpoints) {
     long startEpoch = epoch;
-    long start = env.nanoTime();
+    long start = runtime.loop().nanoTime();
     pod.busy = true;
     pod.admissions++;
     pod.reserved = plugins;
     pod.reservation =
-        env.schedule(
-            MAX_TURN,
-            () -> {
-              endTurn(pod);
+        runtime
+            .loop()
+            .schedule(
+                MAX_TURN,
+                () -> {
+                  endTurn(pod);
+                  advance();
+                });
+    runtime
+        .loop()
+        .then(
+            new Admission(runtime, placement, checkpoints, endpoints, pod).run(),
+            (done, error) -> {
+              pod.busy = false;
+              pod.admissions++;
+              if (closed) {
+                return;
+              }
+              runtime.metrics().cost("qrm_admission_cost", runtime.loop().nanoTime() - start);
+              runtime
+                  .metrics()
+                  .count("qrm_admission", "outcome", error == null ? "admitted" : "refused");
+              if (error == null) {
+                pod.refusedAtEpoch = -1;
+                pod.backoff.reset();
+                pod.admission.end();
+              } else {
+                Duration delay = pod.backoff.next();
+                pod.refusedAtEpoch = startEpoch;
+                pod.unapplied = true;
+                pod.retryAt = runtime.loop().nanoTime() + delay.toNanos();
+                pod.admission.fail(
+                    "cannot allocate for pod %s: %s; it runs without, and the next try is in %s"
+                        .formatted(pod, Errors.describe(error), Errors.describe(delay)));
+              }
               advance();
             });
-    env.then(
-        new Admission(env, placement, checkpoints, endpoints, pod).run(),
-        (done, error) -> {
-          pod.busy = false;
-          pod.admissions++;
-          if (closed) {
-            return;
-          }
-          env.metrics().cost("qrm_admission_cost", env.nanoTime() - start);
-          env.metrics().count("qrm_admission", "outcome", error == null ? "admitted" : "refused");
-          if (error == null) {
-            pod.refusedAtEpoch = -1;
-            pod.backoff.reset();
-            pod.admission.end();
-          } else {
-            Duration delay = pod.backoff.next();
-            pod.refusedAtEpoch = startEpoch;
-            pod.unapplied = true;
-            pod.retryAt = env.nanoTime() + delay.toNanos();
-            pod.admission.fail(
-                "cannot allocate for pod %s: %s; it runs without, and the next try is in %s"
-                    .formatted(pod, Errors.describe(error), Errors.describe(delay)));
-          }
-          advance();
-        });
   }
 
   private static void endTurn(TrackedPod pod) {

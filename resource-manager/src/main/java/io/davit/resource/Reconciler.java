@@ -3,9 +3,9 @@ package io.davit.resource;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import com.google.common.collect.Table;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Outage;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.qrm.ContainerResources;
 import io.davit.proto.qrm.ContainerType;
 import io.davit.proto.qrm.ResourceAllocation;
@@ -24,28 +24,28 @@ final class Reconciler {
   private static final Logger log = LoggerFactory.getLogger(Reconciler.class);
   private static final int MAX_STRAYS_PER_ROUND = 100;
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final ResourceEndpoint endpoint;
   private final Map<String, TrackedPod> pods;
   private final BooleanSupplier podsAreFresh;
   private final Runnable onAnswer;
-  private final Outage outage;
+  private final FailureState outage;
   private Set<String> strays = Set.of();
   private boolean asking;
   private boolean closed;
 
   Reconciler(
-      Env env,
+      ComponentRuntime runtime,
       ResourceEndpoint endpoint,
       Map<String, TrackedPod> pods,
       BooleanSupplier podsAreFresh,
       Runnable onAnswer) {
-    this.env = env;
+    this.runtime = runtime;
     this.endpoint = endpoint;
     this.pods = pods;
     this.podsAreFresh = podsAreFresh;
     this.onAnswer = onAnswer;
-    this.outage = new Outage(log, "reconciling with plugin " + endpoint.resourceName());
+    this.outage = new FailureState(log, "reconciling with plugin " + endpoint.resourceName());
   }
 
   void ask() {
@@ -54,28 +54,30 @@ final class Reconciler {
     }
     asking = true;
     Map<String, Integer> admissions = Map.copyOf(Maps.transformValues(pods, pod -> pod.admissions));
-    env.then(
-        endpoint.resourcesAllocation(),
-        (answer, error) -> {
-          asking = false;
-          if (closed) {
-            return;
-          }
-          if (error != null) {
-            outage.fail(Errors.describe(error));
-            return;
-          }
-          Map<String, ContainerResources> held = answer.getPodResourcesMap();
-          Optional<String> malformed = distribute(held, admissions);
-          releaseStrays(Sets.difference(held.keySet(), admissions.keySet()))
-              .or(() -> malformed)
-              .ifPresentOrElse(this::refuse, outage::end);
-          onAnswer.run();
-        });
+    runtime
+        .loop()
+        .then(
+            endpoint.resourcesAllocation(),
+            (answer, error) -> {
+              asking = false;
+              if (closed) {
+                return;
+              }
+              if (error != null) {
+                outage.fail(Errors.describe(error));
+                return;
+              }
+              Map<String, ContainerResources> held = answer.getPodResourcesMap();
+              Optional<String> malformed = distribute(held, admissions);
+              releaseStrays(Sets.difference(held.keySet(), admissions.keySet()))
+                  .or(() -> malformed)
+                  .ifPresentOrElse(this::refuse, outage::end);
+              onAnswer.run();
+            });
   }
 
   private void refuse(String what) {
-    env.metrics().count("qrm_report_refused", "plugin", endpoint.resourceName());
+    runtime.metrics().count("qrm_report_refused", "plugin", endpoint.resourceName());
     outage.fail("ignoring what plugin " + endpoint.resourceName() + " reports for " + what);
   }
 

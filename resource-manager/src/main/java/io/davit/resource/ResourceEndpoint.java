@@ -1,10 +1,10 @@
 package io.davit.resource;
 
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Futures;
-import io.davit.core.internal.PluginConnection;
-import io.davit.core.internal.Rpc;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.discovery.PluginConnection;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.qrm.GetResourcesAllocationRequest;
 import io.davit.proto.qrm.GetResourcesAllocationResponse;
 import io.davit.proto.qrm.GetTopologyAwareAllocatableResourcesRequest;
@@ -47,7 +47,7 @@ public final class ResourceEndpoint {
   static final int MAX_ALLOCATION_BYTES = 64 << 10;
   private static final int PRE_START_TIMEOUT_FACTOR = 3;
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final PluginConnection connection;
   private final ResourcePluginOptions options;
   private final Duration timeout;
@@ -55,8 +55,11 @@ public final class ResourceEndpoint {
   private final AtomicInteger admissionCalls = new AtomicInteger();
 
   ResourceEndpoint(
-      Env env, PluginConnection connection, ResourcePluginOptions options, Duration timeout) {
-    this.env = env;
+      ComponentRuntime runtime,
+      PluginConnection connection,
+      ResourcePluginOptions options,
+      Duration timeout) {
+    this.runtime = runtime;
     this.connection = connection;
     this.options = options;
     this.timeout = timeout;
@@ -209,7 +212,7 @@ public final class ResourceEndpoint {
     // On a worker, so that neither the checks nor a caller's continuation hold the I/O thread.
     Futures.whenDone(
         Rpc.call(connection.channel(), method, request, deadline)
-            .whenCompleteAsync((answer, error) -> {}, env.workers())
+            .whenCompleteAsync((answer, error) -> {}, runtime.loop().workers())
             .thenApply(reader),
         (value, error) -> {
           if (error == null) {
@@ -220,7 +223,8 @@ public final class ResourceEndpoint {
           String problem =
               name + " of plugin " + resourceName() + " failed: " + Errors.describe(error);
           problems.put(name, problem);
-          env.metrics()
+          runtime
+              .metrics()
               .count(
                   "qrm_plugin_call_failed",
                   "plugin",

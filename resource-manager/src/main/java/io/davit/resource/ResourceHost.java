@@ -2,14 +2,14 @@ package io.davit.resource;
 
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.EndpointRegistry;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Names;
-import io.davit.core.internal.PluginConnection;
-import io.davit.core.internal.PluginType;
-import io.davit.core.internal.Rpc;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.discovery.EndpointRegistry;
+import io.davit.core.internal.discovery.PluginConnection;
+import io.davit.core.internal.discovery.PluginType;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.text.Errors;
+import io.davit.core.internal.text.Names;
 import io.davit.kube.internal.NodePods;
 import io.davit.proto.qrm.Empty;
 import io.davit.proto.qrm.ResourcePluginGrpc;
@@ -36,7 +36,7 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
   private static final Duration TAKEOVER_INTERVAL = Duration.ofMillis(500);
   private static final int MAX_POD_PROBLEMS = 20;
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final Duration callTimeout;
   private final PodCheckpoints checkpoints;
   private final Runnable onTakeOver;
@@ -53,29 +53,30 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
   private boolean stopped;
 
   ResourceHost(
-      Env env,
+      ComponentRuntime runtime,
       ManagerSettings settings,
       Admission.Placement placement,
       PodCheckpoints checkpoints,
       NodePods nodePods,
       Runnable onTakeOver) {
-    this.env = env;
+    this.runtime = runtime;
     this.checkpoints = checkpoints;
     this.onTakeOver = onTakeOver;
     this.callTimeout = settings.callTimeout();
     this.nodePods = nodePods;
-    registry = new EndpointRegistry<>(env, PluginType.QRM, settings.gracePeriod(), this);
-    ledger = new PodLedger(env, settings, placement, checkpoints, registry);
-    Path socket = settings.legacySocket().orElse(env.pluginDirs().get(0).resolve("kubelet.sock"));
-    legacy = new LegacyRegistration(env, socket, registry);
+    registry = new EndpointRegistry<>(runtime, PluginType.QRM, settings.gracePeriod(), this);
+    ledger = new PodLedger(runtime, settings, placement, checkpoints, registry);
+    Path socket =
+        settings.legacySocket().orElse(runtime.pluginDirs().get(0).resolve("kubelet.sock"));
+    legacy = new LegacyRegistration(runtime, socket, registry);
   }
 
   /** With nothing saved it stands by: plugins may register, but are asked nothing. */
   void start(Optional<Map<String, PodState>> saved, Duration reconcileInterval) {
     registry.discover();
     legacy.serve(true);
-    timers.add(env.every(reconcileInterval, this::reconcile));
-    timers.add(env.every(REAPPLY_INTERVAL, ledger::reapply));
+    timers.add(runtime.loop().every(reconcileInterval, this::reconcile));
+    timers.add(runtime.loop().every(REAPPLY_INTERVAL, ledger::reapply));
     takeOver(saved, null);
   }
 
@@ -89,15 +90,20 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
           error != null
               ? ComponentHealth.notReady("cannot take over: " + Errors.describe(error))
               : ComponentHealth.degraded(
-                  "standing by, behind another resource manager in " + env.stateDir());
+                  "standing by, behind another resource manager in " + runtime.stateDir());
       if (!now.equals(standing)) {
         log.warn(now.problems().get(0));
       }
       standing = now;
       nextTakeOver =
-          env.schedule(
-              TAKEOVER_INTERVAL,
-              () -> env.then(env.blocking(checkpoints::takeOver), this::takeOver));
+          runtime
+              .loop()
+              .schedule(
+                  TAKEOVER_INTERVAL,
+                  () ->
+                      runtime
+                          .loop()
+                          .then(runtime.loop().blocking(checkpoints::takeOver), this::takeOver));
       return;
     }
     standing = ComponentHealth.OK;
@@ -147,14 +153,15 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
                 throw new IllegalStateException(
                     "GetResourcePluginOptions failed: " + Errors.describe(error));
               }
-              return new ResourceEndpoint(env, connection, registered.orElse(answer), callTimeout);
+              return new ResourceEndpoint(
+                  runtime, connection, registered.orElse(answer), callTimeout);
             });
   }
 
   @Override
   public void activated(String name, ResourceEndpoint endpoint) {
     Reconciler reconciler =
-        new Reconciler(env, endpoint, ledger.pods(), nodePods::isFresh, ledger::advance);
+        new Reconciler(runtime, endpoint, ledger.pods(), nodePods::isFresh, ledger::advance);
     reconcilers.put(name, reconciler);
     if (inCharge) {
       reconciler.ask();

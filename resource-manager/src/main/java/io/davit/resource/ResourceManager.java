@@ -5,11 +5,11 @@ import io.davit.core.AgentContext;
 import io.davit.core.Component;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.Checks;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Futures;
-import io.davit.core.internal.Names;
-import io.davit.core.internal.Sockets;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.grpc.Sockets;
+import io.davit.core.internal.text.Checks;
+import io.davit.core.internal.text.Names;
 import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.NodePods;
 import io.davit.proto.qrm.ResourceAllocationInfo;
@@ -17,7 +17,7 @@ import io.davit.skeleton.CpuSet;
 import io.davit.skeleton.QrmPlugin;
 import io.davit.skeleton.internal.PluginRunner;
 import io.davit.skeleton.internal.PluginTimings;
-import io.davit.skeleton.internal.QrmService;
+import io.davit.skeleton.internal.service.QrmService;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -60,7 +60,7 @@ public final class ResourceManager extends Component {
   private final List<PluginRunner> runners = new CopyOnWriteArrayList<>();
   private volatile @Nullable Running running;
 
-  private record Running(Env env, ResourceHost host, PodCheckpoints checkpoints) {}
+  private record Running(ComponentRuntime runtime, ResourceHost host, PodCheckpoints checkpoints) {}
 
   private ResourceManager(Builder builder) {
     super("resource-manager", builder);
@@ -117,31 +117,36 @@ public final class ResourceManager extends Component {
     if (now == null) {
       throw new IllegalStateException(name() + " is not running");
     }
-    return now.env().onLoop(() -> question.apply(now.host()));
+    return now.runtime().loop().call(() -> question.apply(now.host()));
   }
 
   @Override
   protected void onStart(AgentContext context) throws IOException {
-    Env env = Env.of(context);
+    ComponentRuntime runtime = ComponentRuntime.of(context);
     Admission.Placement placement = placement();
-    NodePods pods = NodePods.of(env, KubeApi.of(env, client), env.nodeName());
-    PodCheckpoints checkpoints = new PodCheckpoints(env);
+    NodePods pods = NodePods.of(runtime, KubeApi.of(runtime, client), runtime.nodeName());
+    PodCheckpoints checkpoints = new PodCheckpoints(runtime);
     // Plugins in this process read their own checkpoints at start, so they wait for a takeover too.
     Runnable startPlugins = () -> runners.forEach(PluginRunner::start);
     ResourceHost host =
-        env.onLoop(
-            () -> new ResourceHost(env, settings, placement, checkpoints, pods, startPlugins));
-    running = new Running(env, host, checkpoints);
+        runtime
+            .loop()
+            .call(
+                () ->
+                    new ResourceHost(
+                        runtime, settings, placement, checkpoints, pods, startPlugins));
+    running = new Running(runtime, host, checkpoints);
     for (QrmPlugin plugin : inProcess) {
       // A little less than the host allows, so that the plugin's own time-out is the one reported.
       PluginTimings timings =
           PluginTimings.DEFAULT.withCallTimeout(
               settings.callTimeout().multipliedBy(4).dividedBy(5));
       runners.add(
-          PluginRunner.inProcess(env, new QrmService(env, plugin, timings), host.registry()));
+          PluginRunner.inProcess(
+              runtime, new QrmService(runtime, plugin, timings), host.registry()));
     }
     Optional<Map<String, PodState>> saved = checkpoints.takeOver();
-    env.runOnLoop(() -> host.start(saved, settings.reconcileInterval()));
+    runtime.loop().run(() -> host.start(saved, settings.reconcileInterval()));
   }
 
   private Admission.Placement placement() throws IOException {
@@ -168,11 +173,11 @@ public final class ResourceManager extends Component {
       return;
     }
     try {
-      now.env().runOnLoop(now.host()::stop);
+      now.runtime().loop().run(now.host()::stop);
       PluginRunner.closeAll(runners);
     } finally {
       now.checkpoints().close();
-      Futures.await(now.env().onLoop(now.host()::close), Duration.ofSeconds(20));
+      Futures.await(now.runtime().loop().call(now.host()::close), Duration.ofSeconds(20));
     }
   }
 

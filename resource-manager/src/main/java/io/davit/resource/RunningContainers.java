@@ -6,9 +6,9 @@ import io.davit.core.ComponentHealth;
 import io.davit.core.PodView;
 import io.davit.core.PodView.ContainerState;
 import io.davit.core.PodView.ContainerStatus;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Guard;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.CallGuard;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.qrm.ResourceAllocationInfo;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -37,22 +37,23 @@ final class RunningContainers {
    */
   private record Target(String name, String id, boolean confirmed) {}
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final AllocationApplier applier;
-  private final Guard guard;
+  private final CallGuard guard;
   private final ContainerLogLinks links;
   private boolean closed;
 
   RunningContainers(
-      Env env,
+      ComponentRuntime runtime,
       AllocationApplier applier,
       Duration timeout,
       Path logDir,
       Collection<TrackedPod> pods) {
-    this.env = env;
+    this.runtime = runtime;
     this.applier = applier;
-    this.guard = new Guard(env, "the allocation applier", timeout, APPLIER_THREADS);
-    this.links = new ContainerLogLinks(env, logDir, uid -> pods.forEach(pod -> started(uid, pod)));
+    this.guard = new CallGuard(runtime, "the allocation applier", timeout, APPLIER_THREADS);
+    this.links =
+        new ContainerLogLinks(runtime, logDir, uid -> pods.forEach(pod -> started(uid, pod)));
     links.wake();
   }
 
@@ -78,20 +79,22 @@ final class RunningContainers {
     pod.inApplier = true;
     var allocations = pod.state.allocations();
     var former = former(pod);
-    env.then(
-        guard.call(() -> applyAll(view, targets, allocations, former)),
-        (failures, error) -> {
-          pod.inApplier = false;
-          if (closed) {
-            return;
-          }
-          if (error == null && failures.isEmpty()) {
-            applied(pod);
-          } else {
-            failed(pod, error == null ? String.join("; ", failures) : Errors.describe(error));
-          }
-          apply(pod);
-        });
+    runtime
+        .loop()
+        .then(
+            guard.call(() -> applyAll(view, targets, allocations, former)),
+            (failures, error) -> {
+              pod.inApplier = false;
+              if (closed) {
+                return;
+              }
+              if (error == null && failures.isEmpty()) {
+                applied(pod);
+              } else {
+                failed(pod, error == null ? String.join("; ", failures) : Errors.describe(error));
+              }
+              apply(pod);
+            });
   }
 
   private static void applied(TrackedPod pod) {
@@ -101,9 +104,9 @@ final class RunningContainers {
 
   private void failed(TrackedPod pod, String why) {
     if (pod.applyFailingSince == null) {
-      pod.applyFailingSince = env.nanoTime();
-    } else if (env.nanoTime() - pod.applyFailingSince >= STATUS_LAG.toNanos()) {
-      env.metrics().count("qrm_apply_failed");
+      pod.applyFailingSince = runtime.loop().nanoTime();
+    } else if (runtime.loop().nanoTime() - pod.applyFailingSince >= STATUS_LAG.toNanos()) {
+      runtime.metrics().count("qrm_apply_failed");
       pod.applying.fail(
           "cannot apply the allocations of pod %s: %s; trying again at each reconcile"
               .formatted(pod, why));

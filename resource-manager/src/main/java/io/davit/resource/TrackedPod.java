@@ -1,9 +1,9 @@
 package io.davit.resource;
 
 import io.davit.core.PodView;
-import io.davit.core.internal.Backoff;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Outage;
+import io.davit.core.internal.concurrent.Backoff;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.status.FailureState;
 import io.davit.proto.qrm.ContainerResources;
 import io.davit.resource.Pods.Demand;
 import java.time.Duration;
@@ -22,9 +22,9 @@ final class TrackedPod {
   private static final Logger log = LoggerFactory.getLogger(ResourceManager.class);
 
   final String uid;
-  final Outage admission;
-  final Outage upkeep;
-  final Outage applying;
+  final FailureState admission;
+  final FailureState upkeep;
+  final FailureState applying;
 
   /** What is on disk. */
   PodState state;
@@ -87,9 +87,9 @@ final class TrackedPod {
   TrackedPod(String uid, String name, PodState state) {
     this.uid = uid;
     this.state = state;
-    this.admission = new Outage(log, "allocating for pod " + name);
-    this.upkeep = new Outage(log, "keeping the allocations of pod " + name);
-    this.applying = new Outage(log, "applying the allocations of pod " + name);
+    this.admission = new FailureState(log, "allocating for pod " + name);
+    this.upkeep = new FailureState(log, "keeping the allocations of pod " + name);
+    this.applying = new FailureState(log, "applying the allocations of pod " + name);
   }
 
   boolean isRefused() {

@@ -3,7 +3,7 @@ package io.davit.resource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.proto.qrm.RegisterRequest;
 import io.davit.proto.qrm.RegistrationGrpc;
 import io.davit.proto.qrm.RemovePodResponse;
@@ -30,7 +30,8 @@ class LimitsTest {
     Path socket = sandbox.dir().resolve("legacy/kubelet.sock");
     node.start(node.builder().legacySocket(socket));
     sandbox.closeAfter(new ResourcePluginStub(socket.resolveSibling("old.sock"), "cpu")).start();
-    ManagedChannel channel = sandbox.closeAfter(Env.standalone("client")).transport().dial(socket);
+    ManagedChannel channel =
+        sandbox.closeAfter(ComponentRuntime.standalone("client")).transport().dial(socket);
     sandbox.<AutoCloseable>closeAfter(channel::shutdownNow);
     var host = RegistrationGrpc.newBlockingStub(channel);
     var request = RegisterRequest.newBuilder().setVersion("v1alpha1").setEndpoint("old.sock");

@@ -10,7 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.proto.qrm.AllocatableTopologyAwareResource;
 import io.davit.proto.qrm.GetTopologyAwareAllocatableResourcesResponse;
 import io.davit.proto.qrm.GetTopologyAwareResourcesResponse;
@@ -203,7 +203,7 @@ class RegistrationTest {
     node.sandbox.closeAfter(new ResourcePluginStub(outside, "cpu")).start();
     Files.createSymbolicLink(socket.resolveSibling("link.sock"), outside);
     ManagedChannel channel =
-        node.sandbox.closeAfter(Env.standalone("client")).transport().dial(socket);
+        node.sandbox.closeAfter(ComponentRuntime.standalone("client")).transport().dial(socket);
     node.sandbox.<AutoCloseable>closeAfter(channel::shutdownNow);
     var host = RegistrationGrpc.newBlockingStub(channel);
     RegisterRequest good =

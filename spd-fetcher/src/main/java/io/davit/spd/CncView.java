@@ -1,9 +1,9 @@
 package io.davit.spd;
 
-import io.davit.kube.internal.ApiException;
 import io.davit.kube.internal.KubeApi;
-import io.davit.kube.internal.Resource;
-import io.davit.kube.internal.Watch;
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Resource;
+import io.davit.kube.internal.watch.Watch;
 import java.util.List;
 import java.util.Optional;
 

@@ -1,6 +1,6 @@
 package io.davit.spd;
 
-import io.davit.core.internal.Cancellable;
+import io.davit.core.internal.concurrent.Cancellable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;

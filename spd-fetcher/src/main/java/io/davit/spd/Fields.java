@@ -2,7 +2,7 @@ package io.davit.spd;
 
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.ImmutableMap;
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.text.Errors;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.util.List;

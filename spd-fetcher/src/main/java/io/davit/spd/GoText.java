@@ -2,7 +2,7 @@ package io.davit.spd;
 
 import com.google.common.base.Strings;
 import io.davit.core.Quantity;
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.text.Errors;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.Duration;

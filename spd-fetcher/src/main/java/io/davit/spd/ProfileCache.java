@@ -2,9 +2,9 @@ package io.davit.spd;
 
 import com.google.common.collect.Lists;
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.ListenerQueue;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.ListenerQueue;
 import io.davit.kube.internal.KubeApi;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -26,7 +26,7 @@ final class ProfileCache {
   private static final int AUDITED_PER_SWEEP = 10;
   private static final int PROBLEMS_SHOWN = 5;
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final SpdSettings settings;
   private final ProfileTable table;
   private final ProfileCheckpoints checkpoints;
@@ -41,29 +41,29 @@ final class ProfileCache {
   private long lastRefused;
 
   ProfileCache(
-      Env env,
+      ComponentRuntime runtime,
       KubeApi api,
       SpdSettings settings,
       ProfileTable table,
       ProfileCheckpoints checkpoints,
       List<ServiceProfileDescriptor> restored) {
-    this.env = env;
+    this.runtime = runtime;
     this.settings = settings;
     this.table = table;
     this.checkpoints = checkpoints;
     for (SpdListener listener : settings.listeners()) {
       subscribers.add(
           new ListenerQueue<>(
-              env,
+              runtime,
               "profile listener " + (subscribers.size() + 1),
               LISTENER_TIMEOUT,
               (key, profile) -> listener.onChange(key.namespace(), key.name(), profile)));
     }
-    refresher = new Refresher(env, api, settings, table, this::changed, this::expireIfUnused);
+    refresher = new Refresher(runtime, api, settings, table, this::changed, this::expireIfUnused);
     restored.forEach(refresher::restore);
-    lastSweep = env.nanoTime();
+    lastSweep = runtime.loop().nanoTime();
     lastAudit = lastSweep;
-    sweeper = env.every(SWEEP_INTERVAL, this::sweep);
+    sweeper = runtime.loop().every(SWEEP_INTERVAL, this::sweep);
   }
 
   /** Any thread may call it. The future is shared, and completes on the loop. */
@@ -74,7 +74,9 @@ final class ProfileCache {
   /** As {@link #miss}, with a future of the caller's own that never runs their code on the loop. */
   CompletableFuture<SpdLookup> missAsync(ProfileKey key) {
     CompletableFuture<SpdLookup> shared = miss(key);
-    return shared.isDone() ? shared.copy() : shared.thenApplyAsync(answer -> answer, env.workers());
+    return shared.isDone()
+        ? shared.copy()
+        : shared.thenApplyAsync(answer -> answer, runtime.loop().workers());
   }
 
   /** Any thread may call it. */
@@ -88,7 +90,7 @@ final class ProfileCache {
   }
 
   private void sweep() {
-    long now = env.nanoTime();
+    long now = runtime.loop().nanoTime();
     boolean reachable = refresher.cnc().isServerReachable();
     int cached = 0;
     int stale = 0;
@@ -111,9 +113,9 @@ final class ProfileCache {
     }
     lastSweep = now;
     lastRefused = table.takeRefused();
-    env.metrics().add("spd_manager_lookup_refused", (double) lastRefused);
-    env.metrics().gauge("spd_manager_cached_profiles", cached);
-    env.metrics().gauge("spd_manager_stale_profiles", stale);
+    runtime.metrics().add("spd_manager_lookup_refused", (double) lastRefused);
+    runtime.metrics().gauge("spd_manager_cached_profiles", cached);
+    runtime.metrics().gauge("spd_manager_stale_profiles", stale);
     if (allWell) {
       refresher.allWell();
     }
@@ -140,14 +142,16 @@ final class ProfileCache {
     }
     auditing = true;
     List<ProfileKey> keys = unaudited.next();
-    env.then(
-        env.blocking(() -> checkpoints.missing(keys)),
-        (missing, error) -> {
-          auditing = false;
-          if (error == null) {
-            missing.forEach(this::saveAgain);
-          }
-        });
+    runtime
+        .loop()
+        .then(
+            runtime.loop().blocking(() -> checkpoints.missing(keys)),
+            (missing, error) -> {
+              auditing = false;
+              if (error == null) {
+                missing.forEach(this::saveAgain);
+              }
+            });
   }
 
   private void saveAgain(ProfileKey key) {
@@ -162,7 +166,7 @@ final class ProfileCache {
     if (entry.used
         || entry.idleNanos < settings.unusedTimeout().toNanos()
         || entry.requested
-        || env.nanoTime() - entry.earliestRequest < 0) {
+        || runtime.loop().nanoTime() - entry.earliestRequest < 0) {
       return false;
     }
     entry.timer.cancel();

@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.core.CheckpointStore;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Outage;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -28,9 +28,9 @@ final class ProfileCheckpoints {
   private static final String PREFIX = "spd/";
   private static final int VERSION = 1;
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final CheckpointStore store;
-  private final Outage outage = new Outage(log, "checkpointing profiles");
+  private final FailureState outage = new FailureState(log, "checkpointing profiles");
 
   /** What the disk does not reflect yet; empty for a delete. */
   private final Map<ProfileKey, Optional<ServiceProfileDescriptor>> unsaved =
@@ -41,8 +41,8 @@ final class ProfileCheckpoints {
   // Changed only on the loop.
   private CompletableFuture<Boolean> writing = CompletableFuture.completedFuture(true);
 
-  ProfileCheckpoints(Env env, CheckpointStore store) {
-    this.env = env;
+  ProfileCheckpoints(ComponentRuntime runtime, CheckpointStore store) {
+    this.runtime = runtime;
     this.store = store;
   }
 
@@ -56,7 +56,7 @@ final class ProfileCheckpoints {
             .map(saved -> ServiceProfileDescriptor.fromJson(new String(saved.payload(), UTF_8)))
             .ifPresent(profiles::add);
       } catch (IOException | IllegalArgumentException e) {
-        env.metrics().count("spd_manager_checkpoint_read_failed");
+        runtime.metrics().count("spd_manager_checkpoint_read_failed");
         log.warn("not restoring {}: {}", name, Errors.describe(e));
       }
     }
@@ -72,7 +72,7 @@ final class ProfileCheckpoints {
   @CanIgnoreReturnValue
   CompletableFuture<Boolean> flush() {
     if (!unsaved.isEmpty() && passQueued.compareAndSet(false, true)) {
-      writing = writing.thenCompose(earlier -> env.blocking(this::writeAll));
+      writing = writing.thenCompose(earlier -> runtime.loop().blocking(this::writeAll));
     }
     return writing;
   }
@@ -91,7 +91,7 @@ final class ProfileCheckpoints {
         unsaved.remove(change.getKey(), change.getValue());
       } catch (IOException | RuntimeException e) {
         saved = false;
-        env.metrics().count("spd_manager_checkpoint_write_failed");
+        runtime.metrics().count("spd_manager_checkpoint_write_failed");
         outage.fail("cannot save profile " + change.getKey() + ": " + Errors.describe(e));
       }
     }

@@ -1,11 +1,11 @@
 package io.davit.spd;
 
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Outage;
-import io.davit.kube.internal.ApiException;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import io.davit.kube.internal.KubeApi;
-import io.davit.kube.internal.Resource;
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Resource;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
@@ -29,7 +29,7 @@ final class Refresher {
       new Resource("workload.katalyst.kubewharf.io", "v1alpha1", "serviceprofiledescriptors");
   private static final Duration CHANGE_JITTER = Duration.ofMillis(50);
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final KubeApi api;
   private final SpdSettings settings;
   private final ProfileTable table;
@@ -37,25 +37,25 @@ final class Refresher {
   private final Predicate<Entry> expireIfUnused;
   private final RequestQueue queue;
   private final CncView cnc;
-  private final Outage outage = new Outage(log, "fetching profiles");
+  private final FailureState outage = new FailureState(log, "fetching profiles");
   private boolean succeededLast;
   private boolean closed;
 
   Refresher(
-      Env env,
+      ComponentRuntime runtime,
       KubeApi api,
       SpdSettings settings,
       ProfileTable table,
       BiConsumer<ProfileKey, Optional<ServiceProfileDescriptor>> onChange,
       Predicate<Entry> expireIfUnused) {
-    this.env = env;
+    this.runtime = runtime;
     this.api = api;
     this.settings = settings;
     this.table = table;
     this.onChange = onChange;
     this.expireIfUnused = expireIfUnused;
-    this.queue = new RequestQueue(env, settings.requestsPerSecond(), table, this::send);
-    this.cnc = new CncView(api, env.nodeName(), this::cncChanged);
+    this.queue = new RequestQueue(runtime, settings.requestsPerSecond(), table, this::send);
+    this.cnc = new CncView(api, runtime.nodeName(), this::cncChanged);
   }
 
   CncView cnc() {
@@ -63,7 +63,8 @@ final class Refresher {
   }
 
   void restore(ServiceProfileDescriptor profile) {
-    Entry entry = table.add(new ProfileKey(profile.namespace(), profile.name()), env.nanoTime());
+    Entry entry =
+        table.add(new ProfileKey(profile.namespace(), profile.name()), runtime.loop().nanoTime());
     entry.profile = profile;
     entry.problem = "profile " + entry.key + " is from a checkpoint, and not yet confirmed";
     publish(entry);
@@ -75,8 +76,8 @@ final class Refresher {
     return table.await(
         key,
         cnc.hash(key).isPresent(),
-        env.nanoTime(),
-        entry -> env.loop().execute(() -> wanted(entry)));
+        runtime.loop().nanoTime(),
+        entry -> runtime.loop().execute(() -> wanted(entry)));
   }
 
   /** An entry has no answer only when its TTL has passed, so it may be fetched at once. */
@@ -87,12 +88,14 @@ final class Refresher {
     entry.cncHash = cnc.hash(entry.key).orElse(null);
     entry.timer.cancel();
     entry.timer =
-        env.schedule(
-            settings.lookupTimeout(),
-            () -> {
-              entry.problem = settings.timedOut(entry.key);
-              publish(entry);
-            });
+        runtime
+            .loop()
+            .schedule(
+                settings.lookupTimeout(),
+                () -> {
+                  entry.problem = settings.timedOut(entry.key);
+                  publish(entry);
+                });
     request(entry);
   }
 
@@ -122,8 +125,8 @@ final class Refresher {
     }
     entry.timer.cancel();
     if (!entry.isVouchedFor()) {
-      long wait = Math.max(entry.earliestRequest - env.nanoTime(), upTo(jitter));
-      entry.timer = env.schedule(Duration.ofNanos(wait), () -> due(entry));
+      long wait = Math.max(entry.earliestRequest - runtime.loop().nanoTime(), upTo(jitter));
+      entry.timer = runtime.loop().schedule(Duration.ofNanos(wait), () -> due(entry));
     }
   }
 
@@ -158,12 +161,12 @@ final class Refresher {
       return CompletableFuture.completedFuture(true);
     }
     if (entry.cncHash == null) {
-      env.metrics().count("spd_manager_get_cnc_target_failed", entry.key.tags());
+      runtime.metrics().count("spd_manager_get_cnc_target_failed", entry.key.tags());
     }
     CompletableFuture<ServiceProfileDescriptor> answer =
         api.getCached(PROFILES, entry.key.namespace(), entry.key.name())
             .thenApply(tree -> decode(entry.key, tree));
-    env.then(answer, (profile, error) -> answered(entry, profile, error));
+    runtime.loop().then(answer, (profile, error) -> answered(entry, profile, error));
     return answer;
   }
 
@@ -207,13 +210,13 @@ final class Refresher {
     }
     entry.requested = false;
     entry.askedAgain = false;
-    entry.earliestRequest = env.nanoTime() + pause.toNanos();
+    entry.earliestRequest = runtime.loop().nanoTime() + pause.toNanos();
     plan(entry, Duration.ZERO);
     publish(entry);
     if (!Objects.equals(before, entry.profile)) {
       String metric =
           fetched == null ? "spd_manager_delete_cache" : "spd_manager_update_cache_success";
-      env.metrics().count(metric, entry.key.tags());
+      runtime.metrics().count(metric, entry.key.tags());
       onChange.accept(entry.key, Optional.ofNullable(fetched));
     }
   }
@@ -227,7 +230,7 @@ final class Refresher {
 
   private String failed(Entry entry, String problem) {
     entry.problem = entry.isVouchedFor() ? null : problem;
-    env.metrics().count("spd_manager_update_cache_failed", entry.key.tags());
+    runtime.metrics().count("spd_manager_update_cache_failed", entry.key.tags());
     return problem;
   }
 
@@ -244,7 +247,7 @@ final class Refresher {
       entry.poorAnswersCounted += fresh;
       boolean found = answer.status() == SpdLookup.Status.FOUND;
       String metric = found ? "spd_manager_stale_served" : "spd_manager_cache_not_found";
-      env.metrics().add(metric, (double) fresh, entry.key.tags());
+      runtime.metrics().add(metric, (double) fresh, entry.key.tags());
     }
   }
 

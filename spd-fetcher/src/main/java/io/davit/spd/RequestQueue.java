@@ -1,7 +1,7 @@
 package io.davit.spd;
 
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Cancellable;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -23,7 +23,7 @@ final class RequestQueue {
   private static final long RECENT_NANOS = Duration.ofMillis(100).toNanos();
   private static final long SECOND_NANOS = Duration.ofSeconds(1).toNanos();
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final ProfileTable table;
   private final Function<Entry, CompletableFuture<?>> send;
   private final long intervalNanos;
@@ -43,13 +43,16 @@ final class RequestQueue {
 
   /** After a quiet spell, one second's worth of requests may go at once. */
   RequestQueue(
-      Env env, int perSecond, ProfileTable table, Function<Entry, CompletableFuture<?>> send) {
-    this.env = env;
+      ComponentRuntime runtime,
+      int perSecond,
+      ProfileTable table,
+      Function<Entry, CompletableFuture<?>> send) {
+    this.runtime = runtime;
     this.table = table;
     this.send = send;
     intervalNanos = SECOND_NANOS / perSecond;
     burstNanos = intervalNanos * (perSecond - 1);
-    lastShed = env.nanoTime();
+    lastShed = runtime.loop().nanoTime();
     nextSlot = lastShed - burstNanos;
   }
 
@@ -69,27 +72,29 @@ final class RequestQueue {
     timer.cancel();
     shed();
     while (inFlight < MAX_IN_FLIGHT && !(known.isEmpty() && unknown.isEmpty())) {
-      long now = env.nanoTime();
+      long now = runtime.loop().nanoTime();
       recent.values().removeIf(until -> until - now <= 0);
       long wait = nextSlot - now;
       if (recent.size() >= MAX_RECENT) {
         wait = Math.max(wait, recent.values().iterator().next() - now);
       }
       if (wait > 0) {
-        timer = env.schedule(Duration.ofNanos(wait), this::drain);
+        timer = runtime.loop().schedule(Duration.ofNanos(wait), this::drain);
         return;
       }
       nextSlot = now - Math.min(now - nextSlot, burstNanos) + intervalNanos;
       inFlight++;
       Entry entry = next();
       recent.put(entry, now + RECENT_NANOS);
-      env.then(
-          send.apply(entry),
-          (result, error) -> {
-            inFlight--;
-            recent.remove(entry);
-            drain();
-          });
+      runtime
+          .loop()
+          .then(
+              send.apply(entry),
+              (result, error) -> {
+                inFlight--;
+                recent.remove(entry);
+                drain();
+              });
     }
   }
 
@@ -108,7 +113,7 @@ final class RequestQueue {
    * waited longest. Their TTL has passed, so nothing is lost. The pace bounds what a flood costs.
    */
   private void shed() {
-    long now = env.nanoTime();
+    long now = runtime.loop().nanoTime();
     if (now - lastShed >= SECOND_NANOS && table.isFlooded()) {
       lastShed = now;
       for (int i = Math.min(unknown.size() / 2, ProfileTable.MAX_UNKNOWN_NAMES / 4); i > 0; i--) {

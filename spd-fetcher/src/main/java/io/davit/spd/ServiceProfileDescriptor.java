@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.davit.core.PodView;
 import io.davit.core.Quantity;
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.text.Errors;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;

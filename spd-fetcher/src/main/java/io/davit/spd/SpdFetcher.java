@@ -8,11 +8,11 @@ import io.davit.core.AgentContext;
 import io.davit.core.Component;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PodView;
-import io.davit.core.internal.Checks;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Futures;
-import io.davit.core.internal.Names;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.text.Checks;
+import io.davit.core.internal.text.Errors;
+import io.davit.core.internal.text.Names;
 import io.davit.kube.internal.KubeApi;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
@@ -54,7 +54,7 @@ public final class SpdFetcher extends Component {
   private final ProfileTable table = new ProfileTable();
   private volatile @Nullable Running running;
 
-  private record Running(Env env, ProfileCache cache) {}
+  private record Running(ComponentRuntime runtime, ProfileCache cache) {}
 
   private SpdFetcher(Builder builder) {
     super("spd-fetcher", builder);
@@ -148,13 +148,15 @@ public final class SpdFetcher extends Component {
 
   @Override
   protected void onStart(AgentContext context) throws IOException {
-    Env env = Env.of(context);
-    KubeApi api = KubeApi.of(env, client);
-    ProfileCheckpoints checkpoints = new ProfileCheckpoints(env, env.checkpoints());
+    ComponentRuntime runtime = ComponentRuntime.of(context);
+    KubeApi api = KubeApi.of(runtime, client);
+    ProfileCheckpoints checkpoints = new ProfileCheckpoints(runtime, runtime.checkpoints());
     List<ServiceProfileDescriptor> restored = checkpoints.load();
     ProfileCache cache =
-        env.onLoop(() -> new ProfileCache(env, api, settings, table, checkpoints, restored));
-    running = new Running(env, cache);
+        runtime
+            .loop()
+            .call(() -> new ProfileCache(runtime, api, settings, table, checkpoints, restored));
+    running = new Running(runtime, cache);
   }
 
   @Override
@@ -162,7 +164,7 @@ public final class SpdFetcher extends Component {
     Running now = running;
     try {
       if (now != null) {
-        Futures.await(now.env().onLoop(now.cache()::close), Duration.ofSeconds(5));
+        Futures.await(now.runtime().loop().call(now.cache()::close), Duration.ofSeconds(5));
       }
     } finally {
       table.close();

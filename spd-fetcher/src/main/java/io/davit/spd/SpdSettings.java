@@ -1,6 +1,6 @@
 package io.davit.spd;
 
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.text.Errors;
 import java.time.Duration;
 import java.util.List;
 

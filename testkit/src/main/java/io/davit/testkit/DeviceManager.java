@@ -2,7 +2,7 @@ package io.davit.testkit;
 
 import static io.davit.testkit.KubeletException.calling;
 
-import io.davit.core.internal.Sockets;
+import io.davit.core.internal.grpc.Sockets;
 import io.davit.proto.deviceplugin.Device;
 import io.davit.proto.deviceplugin.DevicePluginGrpc;
 import io.davit.proto.deviceplugin.DevicePluginGrpc.DevicePluginBlockingStub;

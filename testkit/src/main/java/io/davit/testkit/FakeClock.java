@@ -1,7 +1,7 @@
 package io.davit.testkit;
 
 import io.davit.core.Scheduler;
-import io.davit.core.internal.Checks;
+import io.davit.core.internal.text.Checks;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;

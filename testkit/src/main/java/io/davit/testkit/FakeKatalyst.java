@@ -1,14 +1,14 @@
 package io.davit.testkit;
 
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.Checks;
-import io.davit.core.internal.EndpointRegistry;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.PluginConnection;
-import io.davit.core.internal.PluginType;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.Settings;
-import io.davit.core.internal.Sockets;
-import io.davit.core.internal.Transport;
+import io.davit.core.internal.discovery.EndpointRegistry;
+import io.davit.core.internal.discovery.PluginConnection;
+import io.davit.core.internal.discovery.PluginType;
+import io.davit.core.internal.grpc.Sockets;
+import io.davit.core.internal.grpc.Transport;
+import io.davit.core.internal.text.Checks;
 import io.davit.proto.qrm.ResourcePluginGrpc;
 import io.grpc.CallOptions;
 import io.grpc.Channel;
@@ -52,7 +52,8 @@ public final class FakeKatalyst implements AutoCloseable {
   private volatile @Nullable String refusal;
   private volatile @Nullable Running running;
 
-  private record Running(Env env, Map<String, EndpointRegistry<PluginConnection>> registries) {}
+  private record Running(
+      ComponentRuntime runtime, Map<String, EndpointRegistry<PluginConnection>> registries) {}
 
   private FakeKatalyst(Path pluginDir) {
     this.pluginDir = Checks.directory("pluginDir", pluginDir);
@@ -89,13 +90,14 @@ public final class FakeKatalyst implements AutoCloseable {
   /** Every plugin that the host knows of, registered or not. */
   public List<PluginStatus> plugins() {
     Running now = running();
-    return now.env()
-        .onLoop(
+    return now.runtime()
+        .loop()
+        .call(
             () ->
                 Stream.concat(
                         now.registries().values().stream()
                             .flatMap(registry -> registry.plugins().stream()),
-                        now.env().unclaimedSockets().stream())
+                        now.runtime().unclaimedSockets().stream())
                     .toList());
   }
 
@@ -119,19 +121,22 @@ public final class FakeKatalyst implements AutoCloseable {
     stop();
     Settings settings = new Settings();
     settings.pluginDirs.add(pluginDir);
-    Env env = Env.standalone("fake-katalyst", settings);
+    ComponentRuntime runtime = ComponentRuntime.standalone("fake-katalyst", settings);
     Map<String, EndpointRegistry<PluginConnection>> registries = new TreeMap<>();
-    env.runOnLoop(
-        () -> {
-          for (String type : List.of(PluginType.REPORTER, PluginType.EVICTION, PluginType.QRM)) {
-            var registry =
-                new EndpointRegistry<>(
-                    env, type, EndpointRegistry.DEFAULT_GRACE_PERIOD, new Handler());
-            registries.put(type, registry);
-            registry.discover();
-          }
-        });
-    running = new Running(env, registries);
+    runtime
+        .loop()
+        .run(
+            () -> {
+              for (String type :
+                  List.of(PluginType.REPORTER, PluginType.EVICTION, PluginType.QRM)) {
+                var registry =
+                    new EndpointRegistry<>(
+                        runtime, type, EndpointRegistry.DEFAULT_GRACE_PERIOD, new Handler());
+                registries.put(type, registry);
+                registry.discover();
+              }
+            });
+    running = new Running(runtime, registries);
   }
 
   /** Drops every connection and stops watching, until {@link #restart()}. */
@@ -139,8 +144,8 @@ public final class FakeKatalyst implements AutoCloseable {
     Running old = running;
     running = null;
     if (old != null) {
-      old.env().runOnLoop(() -> old.registries().values().forEach(EndpointRegistry::close));
-      old.env().close();
+      old.runtime().loop().run(() -> old.registries().values().forEach(EndpointRegistry::close));
+      old.runtime().close();
     }
   }
 
@@ -171,7 +176,7 @@ public final class FakeKatalyst implements AutoCloseable {
     PluginConnection connection =
         Waiting.until(
                 "a connection to " + name,
-                () -> now.env().onLoop(() -> registry.get(name)),
+                () -> now.runtime().loop().call(() -> registry.get(name)),
                 Optional::isPresent)
             .orElseThrow();
     return ClientInterceptors.intercept(

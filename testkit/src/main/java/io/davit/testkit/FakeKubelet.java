@@ -5,10 +5,10 @@ import static com.google.common.base.Preconditions.checkState;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.core.Scheduler;
-import io.davit.core.internal.Checks;
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.Settings;
-import io.davit.core.internal.Sockets;
+import io.davit.core.internal.grpc.Sockets;
+import io.davit.core.internal.text.Checks;
 import io.davit.proto.deviceplugin.DevicePluginGrpc.DevicePluginBlockingStub;
 import io.davit.proto.dra.Claim;
 import io.davit.proto.dra.DRAPluginGrpc.DRAPluginBlockingStub;
@@ -63,7 +63,7 @@ public final class FakeKubelet implements AutoCloseable {
   }
 
   private final Path root;
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final Faults faults = new Faults();
   private final DeviceAllocations allocations = new DeviceAllocations();
   private final DraClaims claims = new DraClaims();
@@ -85,7 +85,7 @@ public final class FakeKubelet implements AutoCloseable {
   private FakeKubelet(Path root, Settings settings) {
     this.root = Checks.directory("root", root);
     Sockets.checkRoom(pluginRegistryDir());
-    env = Env.standalone("kubelet", settings);
+    runtime = ComponentRuntime.standalone("kubelet", settings);
     run = newRun(Set.of());
   }
 
@@ -96,7 +96,7 @@ public final class FakeKubelet implements AutoCloseable {
   }
 
   private Run newRun(Set<String> checkpoint) {
-    KubeletProcess process = new KubeletProcess(env, faults);
+    KubeletProcess process = new KubeletProcess(runtime, faults);
     DeviceManager devices = new DeviceManager(process, devicePluginDir(), checkpoint);
     return new Run(
         process,
@@ -166,7 +166,7 @@ public final class FakeKubelet implements AutoCloseable {
   public synchronized void close() {
     stop();
     closed = true;
-    env.close();
+    runtime.close();
   }
 
   /** Misbehaves from now on, also after a restart. */

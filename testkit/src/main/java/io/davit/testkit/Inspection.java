@@ -3,10 +3,10 @@ package io.davit.testkit;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import io.davit.core.internal.Checks;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Sockets;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.grpc.Sockets;
+import io.davit.core.internal.text.Checks;
+import io.davit.core.internal.text.Errors;
 import java.io.IOException;
 import java.nio.file.FileVisitResult;
 import java.nio.file.FileVisitor;
@@ -50,14 +50,16 @@ public record Inspection(Path socket, boolean answers, String summary, List<Stri
    */
   public static List<Inspection> of(Path path, Duration timeout) throws IOException {
     Checks.positive("timeout", timeout);
-    try (Env env = Env.standalone("inspect")) {
+    try (ComponentRuntime runtime = ComponentRuntime.standalone("inspect")) {
       Map<Path, CompletableFuture<Inspection>> results = new TreeMap<>();
       FileVisitor<Path> visitor =
           new SimpleFileVisitor<>() {
             @Override
             public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) {
               if (Sockets.identify(file).isPresent()) {
-                results.put(file, env.blocking(() -> new Inspector(env, file, timeout).inspect()));
+                results.put(
+                    file,
+                    runtime.loop().blocking(() -> new Inspector(runtime, file, timeout).inspect()));
               }
               return FileVisitResult.CONTINUE;
             }

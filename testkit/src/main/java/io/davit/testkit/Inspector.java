@@ -2,10 +2,10 @@ package io.davit.testkit;
 
 import com.google.protobuf.Message;
 import com.google.protobuf.TextFormat;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.PluginType;
-import io.davit.core.internal.Sockets;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.discovery.PluginType;
+import io.davit.core.internal.grpc.Sockets;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.deviceplugin.DevicePluginGrpc;
 import io.davit.proto.dra.DRAPluginGrpc;
 import io.davit.proto.drahealth.DRAResourceHealthGrpc;
@@ -34,15 +34,15 @@ import java.util.stream.Stream;
 final class Inspector {
   private static final int MAX_LISTED = 20;
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final Path socket;
   private final Duration timeout;
   private final List<ManagedChannel> channels = new ArrayList<>();
   private final List<String> details = new ArrayList<>();
   private String summary = "";
 
-  Inspector(Env env, Path socket, Duration timeout) {
-    this.env = env;
+  Inspector(ComponentRuntime runtime, Path socket, Duration timeout) {
+    this.runtime = runtime;
     this.socket = socket;
     this.timeout = timeout;
   }
@@ -227,7 +227,7 @@ final class Inspector {
   }
 
   private ManagedChannel dial(Path path) {
-    ManagedChannel channel = env.transport().dial(path);
+    ManagedChannel channel = runtime.transport().dial(path);
     channels.add(channel);
     return channel;
   }

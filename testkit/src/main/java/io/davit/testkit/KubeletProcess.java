@@ -2,9 +2,9 @@ package io.davit.testkit;
 
 import com.google.common.util.concurrent.MoreExecutors;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Transport;
-import io.davit.core.internal.UnixServer;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.grpc.Transport;
+import io.davit.core.internal.grpc.UnixServer;
 import io.grpc.BindableService;
 import io.grpc.ConnectivityState;
 import io.grpc.ManagedChannel;
@@ -32,7 +32,7 @@ final class KubeletProcess {
   private static final Logger log = LoggerFactory.getLogger(KubeletProcess.class);
   private static final Duration DIAL_TIMEOUT = Duration.ofSeconds(10);
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final Faults faults;
   private final ExecutorService threads =
       Executors.newCachedThreadPool(
@@ -40,8 +40,8 @@ final class KubeletProcess {
   private final List<Closeable> resources = new ArrayList<>();
   private final List<RegistrationAttempt> attempts = new ArrayList<>();
 
-  KubeletProcess(Env env, Faults faults) {
-    this.env = env;
+  KubeletProcess(ComponentRuntime runtime, Faults faults) {
+    this.runtime = runtime;
     this.faults = faults;
   }
 
@@ -50,7 +50,7 @@ final class KubeletProcess {
   }
 
   long nanoTime() {
-    return env.nanoTime();
+    return runtime.loop().nanoTime();
   }
 
   synchronized void spawn(Task task) {
@@ -70,18 +70,18 @@ final class KubeletProcess {
   }
 
   void schedule(Duration delay, Task task) {
-    closeOnKill(env.schedule(delay, () -> spawn(task))::cancel);
+    closeOnKill(runtime.loop().schedule(delay, () -> spawn(task))::cancel);
   }
 
   void serve(Path socket, BindableService service) throws IOException {
-    closeOnKill(UnixServer.open(env, socket, List.of(service.bindService()))::abort);
+    closeOnKill(UnixServer.open(runtime, socket, List.of(service.bindService()))::abort);
   }
 
   /** A channel with grpc-go's message limit, not yet connected. */
   ManagedChannel open(Path socket) {
     ManagedChannel channel;
     try {
-      channel = env.transport().dial(socket, Transport.GO_MAX_MESSAGE_BYTES);
+      channel = runtime.transport().dial(socket, Transport.GO_MAX_MESSAGE_BYTES);
     } catch (IllegalArgumentException tooLong) {
       throw new KubeletException(String.valueOf(tooLong.getMessage()), tooLong);
     }

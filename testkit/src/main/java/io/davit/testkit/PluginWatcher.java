@@ -8,7 +8,7 @@ import static java.nio.file.StandardWatchEventKinds.ENTRY_DELETE;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.davit.core.internal.Sockets;
+import io.davit.core.internal.grpc.Sockets;
 import io.davit.proto.registration.InfoRequest;
 import io.davit.proto.registration.PluginInfo;
 import io.davit.proto.registration.RegistrationGrpc;

@@ -1,7 +1,7 @@
 package io.davit.testkit;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.davit.core.internal.Rpc;
+import io.davit.core.internal.grpc.Rpc;
 import io.davit.proto.reporter.Empty;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.ReportContent;

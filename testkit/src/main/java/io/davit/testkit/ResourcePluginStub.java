@@ -2,13 +2,13 @@ package io.davit.testkit;
 
 import com.google.common.collect.EvictingQueue;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Futures;
-import io.davit.core.internal.Guard;
-import io.davit.core.internal.PluginType;
-import io.davit.core.internal.Rpc;
-import io.davit.core.internal.Sockets;
-import io.davit.core.internal.UnixServer;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.CallGuard;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.discovery.PluginType;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.grpc.Sockets;
+import io.davit.core.internal.grpc.UnixServer;
 import io.davit.proto.qrm.Empty;
 import io.davit.proto.qrm.GetResourcesAllocationRequest;
 import io.davit.proto.qrm.GetResourcesAllocationResponse;
@@ -82,7 +82,7 @@ public final class ResourcePluginStub implements AutoCloseable {
       return ResourcePluginStub.this;
     }
 
-    void addTo(ServerServiceDefinition.Builder service, Guard guard) {
+    void addTo(ServerServiceDefinition.Builder service, CallGuard guard) {
       service.addMethod(
           descriptor,
           Rpc.async(
@@ -96,7 +96,7 @@ public final class ResourcePluginStub implements AutoCloseable {
     }
   }
 
-  private record Running(Env env, Guard guard, UnixServer server) {}
+  private record Running(ComponentRuntime runtime, CallGuard guard, UnixServer server) {}
 
   private final Path socket;
   private final String resourceName;
@@ -211,16 +211,19 @@ public final class ResourcePluginStub implements AutoCloseable {
   @CanIgnoreReturnValue
   public synchronized ResourcePluginStub start() throws IOException {
     if (running == null) {
-      Env env = Env.standalone("qrm-stub");
-      Guard guard = new Guard(env, "the stub of " + resourceName, Duration.ofHours(1), 32);
+      ComponentRuntime runtime = ComponentRuntime.standalone("qrm-stub");
+      CallGuard guard =
+          new CallGuard(runtime, "the stub of " + resourceName, Duration.ofHours(1), 32);
       var service = ServerServiceDefinition.builder(ResourcePluginGrpc.SERVICE_NAME);
       methods.forEach(method -> method.addTo(service, guard));
       try {
         running =
             new Running(
-                env, guard, UnixServer.open(env, socket, List.of(service.build(), registration())));
+                runtime,
+                guard,
+                UnixServer.open(runtime, socket, List.of(service.build(), registration())));
       } catch (IOException e) {
-        env.close();
+        runtime.close();
         throw e;
       }
     }
@@ -284,8 +287,8 @@ public final class ResourcePluginStub implements AutoCloseable {
             .setResourceName(resourceName)
             .setOptions(options)
             .build();
-    try (Env env = Env.standalone("qrm-stub-register")) {
-      ManagedChannel channel = env.transport().dial(hostSocket);
+    try (ComponentRuntime runtime = ComponentRuntime.standalone("qrm-stub-register")) {
+      ManagedChannel channel = runtime.transport().dial(hostSocket);
       try {
         Futures.await(
             Rpc.call(
@@ -316,7 +319,7 @@ public final class ResourcePluginStub implements AutoCloseable {
     if (running != null) {
       running.server().close();
       running.guard().close();
-      running.env().close();
+      running.runtime().close();
       running = null;
     }
   }

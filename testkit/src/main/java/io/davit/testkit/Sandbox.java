@@ -4,7 +4,7 @@ import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.core.Component;
-import io.davit.core.internal.Sockets;
+import io.davit.core.internal.grpc.Sockets;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;

@@ -4,8 +4,8 @@ import static io.davit.testkit.contract.ScriptedPlugin.device;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Sockets;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.grpc.Sockets;
 import io.davit.proto.deviceplugin.DevicePluginOptions;
 import io.davit.proto.dra.Claim;
 import io.davit.proto.drahealth.HealthStatus;
@@ -37,13 +37,13 @@ class FakeKubeletTest {
 
   private Sandbox sandbox;
   private FakeKubelet kubelet;
-  private Env env;
+  private ComponentRuntime runtime;
 
   @BeforeEach
   void setUp(Sandbox given) {
     sandbox = given;
     kubelet = sandbox.kubelet();
-    env = sandbox.closeAfter(Env.standalone("test"));
+    runtime = sandbox.closeAfter(ComponentRuntime.standalone("test"));
   }
 
   @Test
@@ -205,7 +205,7 @@ class FakeKubeletTest {
     direct("a").register();
     kubelet.awaitAllocatable(RESOURCE, 2);
     kubelet.admit("pod", RESOURCE, 1);
-    ManagedChannel channel = env.transport().dial(kubelet.podResourcesSocket());
+    ManagedChannel channel = runtime.transport().dial(kubelet.podResourcesSocket());
     sandbox.closeAfter(channel::shutdownNow);
     var lister = PodResourcesListerGrpc.newBlockingStub(channel);
     var request = ListPodResourcesRequest.getDefaultInstance();
@@ -255,7 +255,7 @@ class FakeKubeletTest {
   void callsTheFirstDraVersionThatThePluginLists() throws IOException {
     sandbox
         .closeAfter(
-            new ScriptedPlugin(env, "DRAPlugin", DRIVER, "v1beta1.DRAPlugin", "v1.DRAPlugin"))
+            new ScriptedPlugin(runtime, "DRAPlugin", DRIVER, "v1beta1.DRAPlugin", "v1.DRAPlugin"))
         .serve(kubelet.pluginRegistryDir().resolve("a.sock"));
     kubelet.awaitDraDriver(DRIVER, 1);
 
@@ -321,13 +321,13 @@ class FakeKubeletTest {
 
   private ScriptedPlugin direct(String file) throws IOException {
     return sandbox
-        .closeAfter(new ScriptedPlugin(env, "DevicePlugin", RESOURCE, "v1beta1"))
+        .closeAfter(new ScriptedPlugin(runtime, "DevicePlugin", RESOURCE, "v1beta1"))
         .serve(kubelet.devicePluginDir().resolve(file));
   }
 
   private ScriptedPlugin draDriver(String file) throws IOException {
     return sandbox
-        .closeAfter(new ScriptedPlugin(env, "DRAPlugin", DRIVER, "v1.DRAPlugin"))
+        .closeAfter(new ScriptedPlugin(runtime, "DRAPlugin", DRIVER, "v1.DRAPlugin"))
         .serve(kubelet.pluginRegistryDir().resolve(file));
   }
 

@@ -4,7 +4,7 @@ import static io.davit.testkit.contract.ScriptedPlugin.device;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.testkit.contract.ScriptedPlugin;
 import java.io.IOException;
 import java.net.StandardProtocolFamily;
@@ -25,12 +25,12 @@ class InspectionTest {
   private static final Duration PATIENT = Duration.ofMinutes(1);
 
   private Sandbox sandbox;
-  private Env env;
+  private ComponentRuntime runtime;
 
   @BeforeEach
   void setUp(Sandbox given) {
     sandbox = given;
-    env = sandbox.closeAfter(Env.standalone("test"));
+    runtime = sandbox.closeAfter(ComponentRuntime.standalone("test"));
   }
 
   @Test
@@ -124,7 +124,7 @@ class InspectionTest {
 
   private ScriptedPlugin serve(String type, String name, String file) throws IOException {
     return sandbox
-        .closeAfter(new ScriptedPlugin(env, type, name, "v1"))
+        .closeAfter(new ScriptedPlugin(runtime, type, name, "v1"))
         .serve(sandbox.dir().resolve(file));
   }
 }

@@ -3,13 +3,19 @@ package io.davit.core.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.davit.core.internal.discovery.DiscoveryTest;
+import io.davit.core.internal.discovery.EndpointRegistry;
+import io.davit.core.internal.discovery.PluginConnection;
+import io.davit.core.internal.discovery.PluginType;
+import io.davit.core.internal.text.Errors;
+import io.davit.core.internal.text.Names;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
 
-class LimitsTest extends WithEnv {
+class LimitsTest extends WithRuntime {
   @Test
   void discoveryLooksEightDirectoriesDown() throws IOException {
     Path deepest = dir.resolve("d/".repeat(8));
@@ -17,14 +23,14 @@ class LimitsTest extends WithEnv {
     leaveStaleSocket(deepest.resolve("d/too-deep"));
     leaveStaleSocket(deepest.resolve("found"));
     EndpointRegistry<PluginConnection> registry =
-        new EndpointRegistry<>(env, PluginType.REPORTER, Duration.ZERO, new DiscoveryTest());
-    env.runOnLoop(registry::discover);
-    keep(() -> env.runOnLoop(registry::close));
+        new EndpointRegistry<>(runtime, PluginType.REPORTER, Duration.ZERO, new DiscoveryTest());
+    runtime.loop().run(registry::discover);
+    keep(() -> runtime.loop().run(registry::close));
 
     eventually()
         .untilAsserted(
             () ->
-                assertThat(env.onLoop(env::unclaimedSockets))
+                assertThat(runtime.loop().call(runtime::unclaimedSockets))
                     .map(status -> status.socket().orElseThrow())
                     .containsExactly(deepest.resolve("found")));
   }

@@ -1,5 +1,7 @@
 package io.davit.core.internal;
 
+import io.davit.core.internal.discovery.PluginType;
+import io.davit.core.internal.grpc.Rpc;
 import io.davit.proto.registration.InfoRequest;
 import io.davit.proto.registration.PluginInfo;
 import io.davit.proto.registration.RegistrationGrpc;
@@ -13,28 +15,28 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /** The registration service alone, which records the verdicts that it is told. */
-final class RawPlugin {
-  final List<RegistrationStatus> verdicts = new CopyOnWriteArrayList<>();
-  final CompletableFuture<PluginInfo> info = new CompletableFuture<>();
+public final class RawPlugin {
+  public final List<RegistrationStatus> verdicts = new CopyOnWriteArrayList<>();
+  public final CompletableFuture<PluginInfo> info = new CompletableFuture<>();
 
-  static RawPlugin named(String name) {
+  public static RawPlugin named(String name) {
     return of(info(name).build());
   }
 
-  static RawPlugin of(PluginInfo info) {
+  public static RawPlugin of(PluginInfo info) {
     RawPlugin plugin = new RawPlugin();
     plugin.info.complete(info);
     return plugin;
   }
 
-  static PluginInfo.Builder info(String name) {
+  public static PluginInfo.Builder info(String name) {
     return PluginInfo.newBuilder()
         .setType(PluginType.REPORTER)
         .setName(name)
         .addSupportedVersions(PluginType.VERSION);
   }
 
-  static CompletableFuture<PluginInfo> ask(Channel channel) {
+  public static CompletableFuture<PluginInfo> ask(Channel channel) {
     return Rpc.call(
         channel,
         RegistrationGrpc.getGetInfoMethod(),
@@ -42,7 +44,7 @@ final class RawPlugin {
         Duration.ofSeconds(30));
   }
 
-  List<ServerServiceDefinition> services() {
+  public List<ServerServiceDefinition> services() {
     return List.of(
         ServerServiceDefinition.builder(RegistrationGrpc.SERVICE_NAME)
             .addMethod(RegistrationGrpc.getGetInfoMethod(), Rpc.async(request -> info))

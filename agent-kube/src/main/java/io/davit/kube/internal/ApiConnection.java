@@ -4,8 +4,8 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.common.base.Throwables;
 import com.google.protobuf.ByteString;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Futures;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.text.Errors;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.RequestConfigBuilder;
 import io.fabric8.kubernetes.client.http.AsyncBody;

@@ -2,8 +2,10 @@ package io.davit.kube.internal;
 
 import com.google.common.net.UrlEscapers;
 import com.google.common.primitives.Ints;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Names;
+import io.davit.core.internal.text.Errors;
+import io.davit.core.internal.text.Names;
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Resource;
 import java.time.Duration;
 import java.util.Map;
 import java.util.TreeMap;

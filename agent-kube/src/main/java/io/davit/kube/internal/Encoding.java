@@ -1,6 +1,7 @@
 package io.davit.kube.internal;
 
 import com.google.protobuf.ByteString;
+import io.davit.kube.internal.watch.Watch;
 import java.io.IOException;
 import java.util.List;
 import tools.jackson.databind.JsonNode;

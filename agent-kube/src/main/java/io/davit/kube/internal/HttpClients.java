@@ -6,7 +6,7 @@ import static java.util.concurrent.TimeUnit.MINUTES;
 import com.google.common.base.Strings;
 import com.google.common.base.Throwables;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.text.Errors;
 import io.fabric8.kubernetes.api.model.NamedAuthInfo;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.http.HttpClient;

@@ -1,6 +1,9 @@
 package io.davit.kube.internal;
 
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Resource;
+import io.davit.kube.internal.watch.Watch;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Duration;
@@ -18,22 +21,23 @@ import tools.jackson.databind.node.ObjectNode;
  * <p>Any thread may call any method, and none blocks. A request is sent once, has a deadline (10 s
  * of real time by default), and fails with an {@link ApiException}; take it out with {@link
  * ApiException#of}. Futures complete on an HTTP thread, so continue with {@code
- * whenCompleteAsync(..., env.loop())}. The namespace is {@code ""} for cluster-scoped objects, and
- * for lists across all namespaces.
+ * whenCompleteAsync(..., runtime.loop())}. The namespace is {@code ""} for cluster-scoped objects,
+ * and for lists across all namespaces.
  */
 public final class KubeApi {
   private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(10);
   private static final Duration WATCH_PERIOD = Duration.ofSeconds(90);
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final ApiConnection connection;
   private final Duration timeout;
   private final boolean dryRun;
 
   private record Key(@Nullable KubernetesClient client) {}
 
-  private KubeApi(Env env, ApiConnection connection, Duration timeout, boolean dryRun) {
-    this.env = env;
+  private KubeApi(
+      ComponentRuntime runtime, ApiConnection connection, Duration timeout, boolean dryRun) {
+    this.runtime = runtime;
     this.connection = connection;
     this.timeout = timeout;
     this.dryRun = dryRun;
@@ -45,37 +49,39 @@ public final class KubeApi {
    *
    * @throws IllegalStateException if no API server is configured
    */
-  public static KubeApi of(Env env, @Nullable KubernetesClient client) {
-    return find(env, client).orElseThrow(HttpClients::notConfigured);
+  public static KubeApi of(ComponentRuntime runtime, @Nullable KubernetesClient client) {
+    return find(runtime, client).orElseThrow(HttpClients::notConfigured);
   }
 
   /** As {@link #of}, for components that also work without an API server. */
-  public static Optional<KubeApi> find(Env env, @Nullable KubernetesClient client) {
+  public static Optional<KubeApi> find(
+      ComponentRuntime runtime, @Nullable KubernetesClient client) {
     Optional<Config> found =
         client == null
-            ? env.shared(Config.class, HttpClients::findConfig)
+            ? runtime.shared(Config.class, HttpClients::findConfig)
             : Optional.of(client.getConfiguration());
     return found
-        .map(config -> env.shared(new Key(client), () -> connect(env, client, config)))
-        .map(connection -> new KubeApi(env, connection, DEFAULT_TIMEOUT, false));
+        .map(config -> runtime.shared(new Key(client), () -> connect(runtime, client, config)))
+        .map(connection -> new KubeApi(runtime, connection, DEFAULT_TIMEOUT, false));
   }
 
-  private static ApiConnection connect(Env env, @Nullable KubernetesClient client, Config config) {
+  private static ApiConnection connect(
+      ComponentRuntime runtime, @Nullable KubernetesClient client, Config config) {
     // Without a KubernetesClient of our own, fabric8's DSL and model classes are never loaded.
     return client == null
         ? new ApiConnection(
-            new HttpClients().newBuilder(config).build(), config, true, env.workers())
-        : new ApiConnection(client.getHttpClient(), config, false, env.workers());
+            new HttpClients().newBuilder(config).build(), config, true, runtime.loop().workers())
+        : new ApiConnection(client.getHttpClient(), config, false, runtime.loop().workers());
   }
 
   /** The same connection with another deadline for each request. */
   public KubeApi withTimeout(Duration timeout) {
-    return new KubeApi(env, connection, timeout, dryRun);
+    return new KubeApi(runtime, connection, timeout, dryRun);
   }
 
   /** The same connection, with writes that the server checks and does not store. */
   public KubeApi dryRun() {
-    return new KubeApi(env, connection, timeout, true);
+    return new KubeApi(runtime, connection, timeout, true);
   }
 
   /** Reads the latest version of an object. An absent one fails with 404. */
@@ -169,7 +175,7 @@ public final class KubeApi {
       Runnable listener) {
     WatchSource<R> source =
         new WatchSource<>(connection, resource, fieldSelector, encoding, timeout);
-    return new ListWatch<>(env, source, decoder, period, listener).start();
+    return new ListWatch<>(runtime, source, decoder, period, listener).start();
   }
 
   /**

@@ -1,11 +1,13 @@
 package io.davit.kube.internal;
 
-import io.davit.core.internal.Backoff;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Futures;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Backoff;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.Futures;
 import io.davit.kube.internal.Encoding.Event;
 import io.davit.kube.internal.Encoding.Listing;
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.watch.Watch;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -40,7 +42,7 @@ final class ListWatch<R, T> implements Watch<T> {
       boolean live,
       @Nullable ApiException failure) {}
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final WatchSource<R> source;
   private final String plural;
   private final ObjectStore<R, T> store;
@@ -61,8 +63,12 @@ final class ListWatch<R, T> implements Watch<T> {
   private @Nullable ApiException failure;
 
   ListWatch(
-      Env env, WatchSource<R> source, Function<R, T> decoder, Duration period, Runnable listener) {
-    this.env = env;
+      ComponentRuntime runtime,
+      WatchSource<R> source,
+      Function<R, T> decoder,
+      Duration period,
+      Runnable listener) {
+    this.runtime = runtime;
     this.source = source;
     this.plural = source.resource().plural();
     this.store =
@@ -86,14 +92,14 @@ final class ListWatch<R, T> implements Watch<T> {
     store.replace(listing.items());
     version = listing.resourceVersion();
     live = true;
-    heardNanos = env.nanoTime();
+    heardNanos = runtime.loop().nanoTime();
     watch();
     publish(true);
   }
 
   private void watch() {
     int current = ++attempt;
-    long started = env.nanoTime();
+    long started = runtime.loop().nanoTime();
     long seconds =
         ThreadLocalRandom.current().nextLong(period.toSeconds() * 2 / 3, period.toSeconds());
     Duration due = GRACE.plusSeconds(seconds);
@@ -111,7 +117,7 @@ final class ListWatch<R, T> implements Watch<T> {
                       received(events);
                     }));
     stream = () -> request.cancel(false);
-    whenDone(current, request, end -> ended(Duration.ofNanos(env.nanoTime() - started)));
+    whenDone(current, request, end -> ended(Duration.ofNanos(runtime.loop().nanoTime() - started)));
     if (closed) {
       hangUp();
     }
@@ -138,7 +144,7 @@ final class ListWatch<R, T> implements Watch<T> {
       return;
     }
     backoff.reset();
-    heardNanos = env.nanoTime();
+    heardNanos = runtime.loop().nanoTime();
     publish(events.stream().anyMatch(event -> !event.type().equals("BOOKMARK")));
   }
 
@@ -148,7 +154,7 @@ final class ListWatch<R, T> implements Watch<T> {
       return;
     }
     backoff.reset();
-    heardNanos = env.nanoTime();
+    heardNanos = runtime.loop().nanoTime();
     watch();
     publish(false);
   }
@@ -196,13 +202,13 @@ final class ListWatch<R, T> implements Watch<T> {
   /** Runs {@code action} on the loop, unless a later attempt has begun by then. */
   private void post(int current, Runnable action) {
     if (!closed) {
-      env.loop().execute(ifStill(current, action));
+      runtime.loop().execute(ifStill(current, action));
     }
   }
 
   private void after(Duration delay, Runnable action) {
     timer.cancel();
-    timer = env.schedule(delay, ifStill(attempt, action));
+    timer = runtime.loop().schedule(delay, ifStill(attempt, action));
     if (closed) {
       hangUp();
     }
@@ -222,7 +228,7 @@ final class ListWatch<R, T> implements Watch<T> {
   }
 
   private void count(String metric) {
-    env.metrics().count(metric, "resource", plural);
+    runtime.metrics().count(metric, "resource", plural);
   }
 
   @Override
@@ -260,7 +266,7 @@ final class ListWatch<R, T> implements Watch<T> {
 
   private Optional<Duration> age(View<T> now) {
     return Optional.ofNullable(now.heardNanos())
-        .map(heard -> Duration.ofNanos(env.nanoTime() - heard));
+        .map(heard -> Duration.ofNanos(runtime.loop().nanoTime() - heard));
   }
 
   @Override

@@ -1,8 +1,11 @@
 package io.davit.kube.internal;
 
 import io.davit.core.PodView;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Names;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.text.Names;
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Resource;
+import io.davit.kube.internal.watch.Watch;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -21,15 +24,15 @@ public final class NodePods implements AutoCloseable {
   /** Shorter than that of other watches, since it bounds how old a view eviction can act on. */
   private static final Duration WATCH_PERIOD = Duration.ofSeconds(30);
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final KubeApi api;
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
   private final Watch<PodView> watch;
 
   private record Key(Object connection, String nodeName) {}
 
-  private NodePods(Env env, KubeApi api, String nodeName) {
-    this.env = env;
+  private NodePods(ComponentRuntime runtime, KubeApi api, String nodeName) {
+    this.runtime = runtime;
     this.api = api;
     watch =
         api.watch(
@@ -42,8 +45,9 @@ public final class NodePods implements AutoCloseable {
   }
 
   /** Returns the agent's watch, which the first call starts. */
-  public static NodePods of(Env env, KubeApi api, String nodeName) {
-    return env.shared(new Key(api.identity(), nodeName), () -> new NodePods(env, api, nodeName));
+  public static NodePods of(ComponentRuntime runtime, KubeApi api, String nodeName) {
+    return runtime.shared(
+        new Key(api.identity(), nodeName), () -> new NodePods(runtime, api, nodeName));
   }
 
   /** Every pod bound to the node, by namespace and name. Empty until {@link #isSynced}. */
@@ -102,7 +106,7 @@ public final class NodePods implements AutoCloseable {
   public void addListener(Runnable listener) {
     listeners.add(listener);
     if (watch.isSynced()) {
-      env.loop().execute(() -> tell(listener));
+      runtime.loop().execute(() -> tell(listener));
     }
   }
 

@@ -1,7 +1,7 @@
 package io.davit.kube.internal;
 
 import com.google.common.collect.ImmutableSortedMap;
-import io.davit.core.internal.Errors;
+import io.davit.core.internal.text.Errors;
 import io.davit.kube.internal.Encoding.Event;
 import io.davit.kube.internal.Encoding.Meta;
 import java.io.IOException;

@@ -3,6 +3,8 @@ package io.davit.kube.internal;
 import com.google.protobuf.ByteString;
 import io.davit.kube.internal.Encoding.Event;
 import io.davit.kube.internal.Encoding.Listing;
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Resource;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;

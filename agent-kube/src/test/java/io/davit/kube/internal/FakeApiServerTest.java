@@ -3,6 +3,7 @@ package io.davit.kube.internal;
 import static io.davit.testkit.PodBuilder.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.davit.kube.internal.http.Resource;
 import io.davit.testkit.ApiRefusal;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;

@@ -2,6 +2,9 @@ package io.davit.kube.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Resource;
+import io.davit.kube.internal.watch.Watch;
 import io.davit.testkit.ApiRefusal;
 import io.davit.testkit.ApiRequest;
 import java.time.Duration;
@@ -137,7 +140,7 @@ class KubeApiTest extends Rig {
     server.hold(request -> true);
     CompletableFuture<ObjectNode> held = api.get(WIDGETS, "ns", "a");
 
-    env.close();
+    runtime.close();
 
     assertThat(failureOf(held)).hasMessageContaining("closed");
     assertThat(failureOf(api.get(WIDGETS, "ns", "a"))).hasMessageContaining("closed");

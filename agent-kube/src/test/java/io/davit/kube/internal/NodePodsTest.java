@@ -14,7 +14,7 @@ class NodePodsTest extends Rig {
   private final PodView web = pod("web").nodeName("node-1").label("app", "web").build();
 
   private NodePods watching() {
-    NodePods pods = NodePods.of(env, api, "node-1");
+    NodePods pods = NodePods.of(runtime, api, "node-1");
     await().until(() -> pods.isFresh() && server.watches().size() == 1);
     return pods;
   }
@@ -41,7 +41,8 @@ class NodePodsTest extends Rig {
   void componentsShareOneWatchAndOneThrowingListenerHarmsNoOther() {
     server.put(web);
     NodePods pods = watching();
-    NodePods second = NodePods.of(env.child(new Settings()), KubeApi.of(env, client), "node-1");
+    NodePods second =
+        NodePods.of(runtime.child(new Settings()), KubeApi.of(runtime, client), "node-1");
     List<Integer> sizes = new CopyOnWriteArrayList<>();
     pods.addListener(
         () -> {

@@ -3,8 +3,9 @@ package io.davit.kube.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Futures;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.kube.internal.watch.Watch;
 import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -41,7 +42,7 @@ class OwnClientTest extends Rig {
 
   @Test
   void watchesAndWritesResumeAfterTheTokenFileRotates() throws IOException {
-    KubeApi own = KubeApi.of(env, null);
+    KubeApi own = KubeApi.of(runtime, null);
     Watch<String> watch = own.watch(WIDGETS, "", widget -> "", () -> {});
     await().until(() -> server.watches().size() == 1);
 
@@ -59,7 +60,7 @@ class OwnClientTest extends Rig {
   void followsAKubeconfigsTokenFile() throws IOException {
     String text = server.kubeconfig().replace("\"token\":\"first\"", "\"tokenFile\":\"token\"");
     useKubeconfig(text);
-    KubeApi own = KubeApi.of(env, null);
+    KubeApi own = KubeApi.of(runtime, null);
     assertThat(own.list(WIDGETS, "", "").join()).isEmpty();
 
     server.requireToken("second");
@@ -73,7 +74,7 @@ class OwnClientTest extends Rig {
   @Test
   void answersArriveOnTheClientsOwnThreadsAndNotOnTheCommonPool() {
     server.put("widgets", widget("a", 1));
-    KubeApi own = KubeApi.of(env, null);
+    KubeApi own = KubeApi.of(runtime, null);
     ForkJoinPool common = ForkJoinPool.commonPool();
     await().until(common::isQuiescent);
     long before = common.getStealCount();
@@ -90,7 +91,7 @@ class OwnClientTest extends Rig {
   void threadsAreBoundedUnderLoadAndLeaveAfterAHundredAgents() {
     Set<Thread> before = Thread.getAllStackTraces().keySet();
     server.put("widgets", widget("a", 1));
-    try (Env agent = newEnv()) {
+    try (ComponentRuntime agent = newEnv()) {
       KubeApi own = KubeApi.of(agent, null);
       Futures.all(IntStream.range(0, 50).mapToObj(i -> own.get(WIDGETS, "ns", "a")).toList())
           .join();
@@ -99,7 +100,7 @@ class OwnClientTest extends Rig {
           .hasSizeBetween(1, 2);
     }
     for (int i = 0; i < 100; i++) {
-      try (Env agent = newEnv()) {
+      try (ComponentRuntime agent = newEnv()) {
         NodePods pods = NodePods.of(agent, KubeApi.of(agent, null), "node-1");
         await().until(pods::isSynced);
       }

@@ -2,9 +2,11 @@ package io.davit.kube.internal;
 
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.Settings;
 import io.davit.kube.KubeClients;
+import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Resource;
 import io.davit.testkit.FakeApiServer;
 import io.davit.testkit.FakeClock;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -26,19 +28,19 @@ abstract class Rig {
   final KubernetesClient client = KubeClients.forUrl(server.url());
   final FakeClock clock = new FakeClock();
   final SimpleMeterRegistry meters = new SimpleMeterRegistry();
-  final Env env = newEnv();
-  final KubeApi api = KubeApi.of(env, client).withTimeout(Duration.ofMinutes(1));
+  final ComponentRuntime runtime = newEnv();
+  final KubeApi api = KubeApi.of(runtime, client).withTimeout(Duration.ofMinutes(1));
 
-  Env newEnv() {
+  ComponentRuntime newEnv() {
     Settings settings = new Settings();
     settings.scheduler = clock;
     settings.meterRegistry = meters;
-    return Env.standalone("test", settings);
+    return ComponentRuntime.standalone("test", settings);
   }
 
   @AfterEach
   void closeRig() {
-    env.close();
+    runtime.close();
     client.close();
     server.close();
   }

@@ -3,6 +3,7 @@ package io.davit.kube.internal;
 import static java.util.Map.entry;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.davit.kube.internal.watch.Watch;
 import io.davit.testkit.ApiRefusal;
 import io.davit.testkit.ApiRequest;
 import io.davit.testkit.FakeApiServer.Fault;
@@ -17,14 +18,16 @@ class WatchTest extends Rig {
   private Watch<Integer> watch;
 
   private void start() {
-    env.runOnLoop(
-        () ->
-            watch =
-                api.watch(
-                    WIDGETS,
-                    "",
-                    widget -> widget.at("/spec/size").intValue(),
-                    () -> told.add(watch.items())));
+    runtime
+        .loop()
+        .run(
+            () ->
+                watch =
+                    api.watch(
+                        WIDGETS,
+                        "",
+                        widget -> widget.at("/spec/size").intValue(),
+                        () -> told.add(watch.items())));
   }
 
   private void startWatching() {
@@ -200,7 +203,7 @@ class WatchTest extends Rig {
   @Test
   void closingHangsUpAndSilencesTheListener() {
     startWatching();
-    env.runOnLoop(watch::close);
+    runtime.loop().run(watch::close);
     told.clear();
 
     await()

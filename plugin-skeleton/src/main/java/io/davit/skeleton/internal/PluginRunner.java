@@ -4,16 +4,18 @@ import io.davit.core.CheckpointStore;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
 import io.davit.core.Scheduler;
-import io.davit.core.internal.Backoff;
-import io.davit.core.internal.Cancellable;
-import io.davit.core.internal.EndpointRegistry;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Futures;
-import io.davit.core.internal.Guard;
-import io.davit.core.internal.Outage;
-import io.davit.core.internal.Sockets;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Backoff;
+import io.davit.core.internal.concurrent.CallGuard;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.discovery.EndpointRegistry;
+import io.davit.core.internal.grpc.Sockets;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
 import io.davit.skeleton.PluginContext;
+import io.davit.skeleton.internal.route.InProcessRoute;
+import io.davit.skeleton.internal.route.Route;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -61,12 +63,12 @@ public final class PluginRunner {
     CLOSED
   }
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final PluginService service;
   private final Callable<Supplier<List<Route>>> plan;
-  private final Guard starting;
-  private final Guard stopping;
-  private final Outage opening;
+  private final CallGuard starting;
+  private final CallGuard stopping;
+  private final FailureState opening;
   private final Lock inStart = new ReentrantLock();
   private final Backoff backoff = new Backoff(Duration.ofMillis(200), Duration.ofSeconds(5));
   private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
@@ -82,9 +84,12 @@ public final class PluginRunner {
 
   /** A plugin with one route in each directory that is distinct, at each start, by inode. */
   public PluginRunner(
-      Env env, PluginService service, List<Path> dirs, Function<Path, Route> route) {
+      ComponentRuntime runtime,
+      PluginService service,
+      List<Path> dirs,
+      Function<Path, Route> route) {
     this(
-        env,
+        runtime,
         service,
         () -> {
           List<Path> distinct = Sockets.distinctDirectories(dirs);
@@ -93,28 +98,31 @@ public final class PluginRunner {
   }
 
   /** A plugin that runs inside its host. */
-  public static PluginRunner inProcess(Env env, PluginService service, EndpointRegistry<?> host) {
+  public static PluginRunner inProcess(
+      ComponentRuntime runtime, PluginService service, EndpointRegistry<?> host) {
     return new PluginRunner(
-        env, service, () -> () -> List.of(new InProcessRoute(env, service, host)));
+        runtime, service, () -> () -> List.of(new InProcessRoute(runtime, service, host)));
   }
 
-  private PluginRunner(Env env, PluginService service, Callable<Supplier<List<Route>>> plan) {
-    this.env = env;
+  private PluginRunner(
+      ComponentRuntime runtime, PluginService service, Callable<Supplier<List<Route>>> plan) {
+    this.runtime = runtime;
     this.service = service;
     this.plan = plan;
-    opening = new Outage(log, "starting " + service.name());
-    starting = new Guard(env, "start of " + service.name(), START_TIMEOUT, 1);
-    stopping = new Guard(env, "stop of " + service.name(), STOP_TIMEOUT, 1);
+    opening = new FailureState(log, "starting " + service.name());
+    starting = new CallGuard(runtime, "start of " + service.name(), START_TIMEOUT, 1);
+    stopping = new CallGuard(runtime, "stop of " + service.name(), STOP_TIMEOUT, 1);
   }
 
   /** Starts without blocking. Any thread. */
   public void start() {
-    env.loop().execute(this::begin);
+    runtime.loop().execute(this::begin);
   }
 
   /** Restarts a running plugin without blocking. Any thread. */
   public void restart() {
-    env.loop()
+    runtime
+        .loop()
         .execute(
             () -> {
               if (state == State.RUNNING) {
@@ -126,7 +134,8 @@ public final class PluginRunner {
 
   /** Stops for good. The future completes when the sockets are gone and the plugin has stopped. */
   public CompletableFuture<?> close() {
-    env.loop()
+    runtime
+        .loop()
         .execute(
             () -> {
               closing = true;
@@ -172,14 +181,14 @@ public final class PluginRunner {
                 service.open(),
                 opened ->
                     step(
-                        env.blocking(plan),
+                        runtime.loop().blocking(plan),
                         planned -> {
                           state = State.RUNNING;
                           routes = planned.get();
                           routes.forEach(route -> route.start(this::crashed));
                           backoff.reset();
                           opening.end();
-                          retry = env.schedule(QUIET_WAIT, this::sayIfWaiting);
+                          retry = runtime.loop().schedule(QUIET_WAIT, this::sayIfWaiting);
                         })));
   }
 
@@ -220,27 +229,29 @@ public final class PluginRunner {
   /** Continues the current start after a future, unless the start has been given up meanwhile. */
   private <T> void step(CompletableFuture<T> future, Consumer<T> next) {
     int current = attempt;
-    env.then(
-        future,
-        (value, error) -> {
-          if (current != attempt) {
-            return;
-          }
-          try {
-            if (error == null) {
-              next.accept(value);
-            } else {
-              startFailed(error);
-            }
-          } catch (RuntimeException e) {
+    runtime
+        .loop()
+        .then(
+            future,
+            (value, error) -> {
+              if (current != attempt) {
+                return;
+              }
+              try {
+                if (error == null) {
+                  next.accept(value);
+                } else {
+                  startFailed(error);
+                }
+              } catch (RuntimeException e) {
 
-            startFailed(e);
-          }
-        });
+                startFailed(e);
+              }
+            });
   }
 
   private void startFailed(Throwable error) {
-    env.metrics().count("plugin_start_failed");
+    runtime.metrics().count("plugin_start_failed");
     Duration delay = backoff.next();
     problem = "cannot start: " + Errors.describe(error) + "; next try in " + Errors.describe(delay);
     // The guard has logged what the plugin's own start threw.
@@ -251,8 +262,8 @@ public final class PluginRunner {
   }
 
   private void crashed() {
-    env.metrics().count("plugin_restart");
-    long now = env.nanoTime();
+    runtime.metrics().count("plugin_restart");
+    long now = runtime.loop().nanoTime();
     crashes = now - lastCrash > TimeUnit.HOURS.toNanos(1) ? 1 : crashes + 1;
     lastCrash = now;
     if (crashes > MAX_CRASHES) {
@@ -271,42 +282,46 @@ public final class PluginRunner {
     List<CompletableFuture<?>> removals = new ArrayList<>();
     routes.forEach(route -> removals.add(route.close()));
     routes = List.of();
-    env.then(
-        Futures.all(removals),
-        (unused, error) -> {
-          try {
-            service.close();
-            service.guards().forEach(Guard::close);
-          } finally {
-            stopPlugin(delay);
-          }
-        });
+    runtime
+        .loop()
+        .then(
+            Futures.all(removals),
+            (unused, error) -> {
+              try {
+                service.close();
+                service.guards().forEach(CallGuard::close);
+              } finally {
+                stopPlugin(delay);
+              }
+            });
   }
 
   private void stopPlugin(Duration delay) {
-    env.then(
-        needsStop ? stopping.run(this::callStop) : CompletableFuture.completedFuture(true),
-        (unused, error) -> {
-          needsStop = error != null;
-          if (error != null) {
-            env.metrics().count("plugin_stop_failed");
-            problem = "cannot stop: " + Errors.describe(error);
-          }
-          if (closing) {
-            state = State.CLOSED;
-            stopping.close();
-            closed.complete(true);
-          } else {
-            state = State.STOPPED;
-            if (error != null) {
-              retry = env.schedule(backoff.next(), () -> tearDown(Duration.ZERO));
-            } else if (delay.isZero()) {
-              begin();
-            } else {
-              retry = env.schedule(delay, this::begin);
-            }
-          }
-        });
+    runtime
+        .loop()
+        .then(
+            needsStop ? stopping.run(this::callStop) : CompletableFuture.completedFuture(true),
+            (unused, error) -> {
+              needsStop = error != null;
+              if (error != null) {
+                runtime.metrics().count("plugin_stop_failed");
+                problem = "cannot stop: " + Errors.describe(error);
+              }
+              if (closing) {
+                state = State.CLOSED;
+                stopping.close();
+                closed.complete(true);
+              } else {
+                state = State.STOPPED;
+                if (error != null) {
+                  retry = runtime.loop().schedule(backoff.next(), () -> tearDown(Duration.ZERO));
+                } else if (delay.isZero()) {
+                  begin();
+                } else {
+                  retry = runtime.loop().schedule(delay, this::begin);
+                }
+              }
+            });
   }
 
   /** On the loop. */
@@ -336,7 +351,7 @@ public final class PluginRunner {
     ComponentHealth health =
         state == State.RUNNING ? ComponentHealth.OK : ComponentHealth.notReady(problem);
     health = health.and(service.health()).and(starting.health()).and(stopping.health());
-    for (Guard guard : service.guards()) {
+    for (CallGuard guard : service.guards()) {
       health = health.and(guard.health());
     }
     return health;
@@ -350,22 +365,22 @@ public final class PluginRunner {
 
     @Override
     public String nodeName() {
-      return env.nodeName();
+      return runtime.nodeName();
     }
 
     @Override
     public CheckpointStore checkpoints() throws IOException {
-      return env.checkpoints();
+      return runtime.checkpoints();
     }
 
     @Override
     public MeterRegistry meterRegistry() {
-      return env.meterRegistry();
+      return runtime.meterRegistry();
     }
 
     @Override
     public Scheduler scheduler() {
-      return env.scheduler();
+      return runtime.scheduler();
     }
   }
 }

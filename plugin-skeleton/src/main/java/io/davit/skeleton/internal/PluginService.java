@@ -1,10 +1,10 @@
 package io.davit.skeleton.internal;
 
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Guard;
-import io.davit.core.internal.Names;
-import io.davit.core.internal.PluginType;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.CallGuard;
+import io.davit.core.internal.discovery.PluginType;
+import io.davit.core.internal.text.Names;
 import io.davit.skeleton.GenericPlugin;
 import io.grpc.Channel;
 import io.grpc.ServerServiceDefinition;
@@ -21,16 +21,17 @@ public abstract class PluginService {
   /** How many calls of one method may run, or be stuck, at a time. */
   protected static final int THREADS_PER_METHOD = 4;
 
-  protected final Env env;
+  protected final ComponentRuntime runtime;
   protected final PluginTimings timings;
   private final String type;
   private final GenericPlugin plugin;
   private final String name;
-  private final List<Guard> guards = new CopyOnWriteArrayList<>();
+  private final List<CallGuard> guards = new CopyOnWriteArrayList<>();
 
   /** The type is the protocol's word for the kind, as in GetInfo. */
-  protected PluginService(Env env, String type, GenericPlugin plugin, PluginTimings timings) {
-    this.env = env;
+  protected PluginService(
+      ComponentRuntime runtime, String type, GenericPlugin plugin, PluginTimings timings) {
+    this.runtime = runtime;
     this.type = type;
     this.plugin = plugin;
     this.name = Names.checkPluginName("name", plugin.name());
@@ -71,15 +72,15 @@ public abstract class PluginService {
   }
 
   /** Called after the plugin has started. Sockets appear once the future succeeds. */
-  protected CompletableFuture<?> open() {
+  public CompletableFuture<?> open() {
     return CompletableFuture.completedFuture(true);
   }
 
   /** A host that found the socket by watching has accepted the plugin. Called on the loop. */
-  protected void accepted() {}
+  public void accepted() {}
 
   /** Called after the sockets are gone and before the plugin stops, even if it never opened. */
-  protected void close() {}
+  public void close() {}
 
   /** The plugin called {@code changed()}, on any thread and at any time. */
   protected void changed() {}
@@ -90,18 +91,18 @@ public abstract class PluginService {
   }
 
   /** A guard for one of the author's methods, with the call time-out and the usual threads. */
-  protected final Guard guard(String method) {
+  protected final CallGuard guard(String method) {
     return guard(method, timings.callTimeout(), THREADS_PER_METHOD);
   }
 
   /** A guard whose stuck threads show in the plugin's health, and which stops with the plugin. */
-  protected final Guard guard(String method, Duration timeout, int maxThreads) {
-    Guard guard = new Guard(env, method + " of " + name, timeout, maxThreads);
+  protected final CallGuard guard(String method, Duration timeout, int maxThreads) {
+    CallGuard guard = new CallGuard(runtime, method + " of " + name, timeout, maxThreads);
     guards.add(guard);
     return guard;
   }
 
-  final List<Guard> guards() {
+  public final List<CallGuard> guards() {
     return guards;
   }
 }

@@ -1,6 +1,6 @@
 package io.davit.skeleton.internal;
 
-import io.davit.core.internal.Checks;
+import io.davit.core.internal.text.Checks;
 import java.time.Duration;
 
 /** The two periods that every kind of plugin can set, under the same builder words. */

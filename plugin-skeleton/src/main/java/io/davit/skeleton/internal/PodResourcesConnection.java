@@ -1,11 +1,11 @@
 package io.davit.skeleton.internal;
 
-import io.davit.core.internal.Backoff;
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Errors;
-import io.davit.core.internal.Futures;
-import io.davit.core.internal.Rpc;
-import io.davit.core.internal.Sockets;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Backoff;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.grpc.Sockets;
+import io.davit.core.internal.text.Errors;
 import io.davit.proto.podresources.ContainerResources;
 import io.davit.proto.podresources.ListPodResourcesRequest;
 import io.davit.proto.podresources.PodResources;
@@ -34,24 +34,24 @@ public final class PodResourcesConnection implements AutoCloseable {
   /** Half of the 100 calls a second that all of a node's clients share, and never a burst. */
   private static final long GAP_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private final Path socket;
   private @Nullable ManagedChannel channel;
   private Optional<Sockets.Identity> dialled = Optional.empty();
   private long nextTurn = System.nanoTime();
   private boolean closed;
 
-  private PodResourcesConnection(Env env, Path socket) {
-    this.env = env;
+  private PodResourcesConnection(ComponentRuntime runtime, Path socket) {
+    this.runtime = runtime;
     this.socket = socket;
   }
 
   /** The agent's one connection to this socket. It is closed with the agent. */
-  public static PodResourcesConnection of(Env env, Path socket) {
+  public static PodResourcesConnection of(ComponentRuntime runtime, Path socket) {
     Sockets.checkLength(socket);
-    return env.shared(
+    return runtime.shared(
         List.of(PodResourcesConnection.class, socket),
-        () -> new PodResourcesConnection(env, socket));
+        () -> new PodResourcesConnection(runtime, socket));
   }
 
   /** A container's devices of one resource, sorted. The kubelet repeats them per NUMA node. */
@@ -133,7 +133,7 @@ public final class PodResourcesConnection implements AutoCloseable {
       if (channel != null) {
         channel.shutdown();
       }
-      channel = env.transport().dial(socket, MAX_RESPONSE_BYTES);
+      channel = runtime.transport().dial(socket, MAX_RESPONSE_BYTES);
       dialled = present;
     }
     return channel;

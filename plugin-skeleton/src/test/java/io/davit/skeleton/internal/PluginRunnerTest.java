@@ -8,10 +8,13 @@ import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.read.ListAppender;
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.Env;
+import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.Settings;
 import io.davit.skeleton.PluginContext;
 import io.davit.skeleton.ReporterPlugin;
+import io.davit.skeleton.internal.route.Route;
+import io.davit.skeleton.internal.route.SocketKeeper;
+import io.davit.skeleton.internal.service.ReporterService;
 import io.davit.testkit.FakeClock;
 import io.grpc.ManagedChannel;
 import io.grpc.ServerServiceDefinition;
@@ -41,13 +44,13 @@ class PluginRunnerTest implements ReporterPlugin, SocketKeeper.Owner {
     Settings settings = new Settings();
     settings.scheduler = clock;
     settings.meterRegistry = meters;
-    try (Env env = Env.standalone("test", settings)) {
+    try (ComponentRuntime runtime = ComponentRuntime.standalone("test", settings)) {
       PluginRunner runner =
           new PluginRunner(
-              env,
-              new ReporterService(env, this, PluginTimings.DEFAULT),
+              runtime,
+              new ReporterService(runtime, this, PluginTimings.DEFAULT),
               List.of(dir),
-              at -> route(env, at));
+              at -> route(runtime, at));
       runner.start();
       for (int crash = 1; crash <= 7; crash++) {
         assertThat(starts.get()).isLessThanOrEqualTo(1);
@@ -55,16 +58,16 @@ class PluginRunnerTest implements ReporterPlugin, SocketKeeper.Owner {
             .until(
                 () -> {
                   clock.advance(Duration.ofSeconds(1));
-                  return keeper != null && env.onLoop(keeper::server).isPresent();
+                  return keeper != null && runtime.loop().call(keeper::server).isPresent();
                 });
-        env.onLoop(keeper::server).orElseThrow().abort();
+        runtime.loop().call(keeper::server).orElseThrow().abort();
         int expected = crash;
         eventually().until(() -> meters.counter("plugin_restart").count() == expected);
         if (crash < 7) {
-          assertThat(env.onLoop(runner::health).live()).isFalse();
+          assertThat(runtime.loop().call(runner::health).live()).isFalse();
         }
       }
-      eventually().until(() -> starts.get() == 2 && env.onLoop(runner::health).ready());
+      eventually().until(() -> starts.get() == 2 && runtime.loop().call(runner::health).ready());
       PluginRunner.closeAll(List.of(runner));
       assertThat(dir).isEmptyDirectory();
       assertThat(clock.pendingTimers()).isZero();
@@ -75,8 +78,8 @@ class PluginRunnerTest implements ReporterPlugin, SocketKeeper.Owner {
     return await().pollInterval(Duration.ofMillis(5)).atMost(Duration.ofSeconds(60));
   }
 
-  private Route route(Env env, Path at) {
-    SocketKeeper own = new SocketKeeper(env, at, "p", "T", false, this);
+  private Route route(ComponentRuntime runtime, Path at) {
+    SocketKeeper own = new SocketKeeper(runtime, at, "p", "T", false, this);
     keeper = own;
     return new Route() {
       @Override
@@ -137,20 +140,21 @@ class PluginRunnerTest implements ReporterPlugin, SocketKeeper.Owner {
     logger.addAppender(logged);
     Settings settings = new Settings();
     settings.scheduler = clock;
-    try (Env env = Env.standalone("test", settings)) {
+    try (ComponentRuntime runtime = ComponentRuntime.standalone("test", settings)) {
       PluginService service =
-          new PluginService(env, "T", this, PluginTimings.DEFAULT) {
+          new PluginService(runtime, "T", this, PluginTimings.DEFAULT) {
             @Override
             public List<ServerServiceDefinition> services() {
               return List.of();
             }
 
             @Override
-            protected CompletableFuture<?> open() {
+            public CompletableFuture<?> open() {
               return CompletableFuture.failedFuture(new IOException("no disk"));
             }
           };
-      PluginRunner runner = new PluginRunner(env, service, List.of(dir), at -> route(env, at));
+      PluginRunner runner =
+          new PluginRunner(runtime, service, List.of(dir), at -> route(runtime, at));
       runner.start();
       eventually()
           .until(

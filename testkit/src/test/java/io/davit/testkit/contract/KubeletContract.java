@@ -4,8 +4,8 @@ import static io.davit.testkit.contract.ScriptedPlugin.device;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Rpc;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.grpc.Rpc;
 import io.davit.proto.deviceplugin.AllocateResponse;
 import io.davit.proto.deviceplugin.DevicePluginOptions;
 import io.davit.proto.podresources.AllocatableResourcesRequest;
@@ -42,7 +42,7 @@ public abstract class KubeletContract {
   private static final AtomicInteger SERIAL = new AtomicInteger();
   private static final String REJECTED = "Pod was rejected: Allocate failed due to ";
 
-  private final Env env = Env.standalone("contract");
+  private final ComponentRuntime runtime = ComponentRuntime.standalone("contract");
   private final List<AutoCloseable> open = new ArrayList<>();
 
   // The real kubelet outlives a test, and remembers names and paths.
@@ -69,7 +69,7 @@ public abstract class KubeletContract {
     for (AutoCloseable resource : open) {
       resource.close();
     }
-    env.close();
+    runtime.close();
   }
 
   @Test
@@ -406,7 +406,7 @@ public abstract class KubeletContract {
   }
 
   private ScriptedPlugin plugin(String type, String name, String... versions) {
-    ScriptedPlugin plugin = new ScriptedPlugin(env, type, name, versions);
+    ScriptedPlugin plugin = new ScriptedPlugin(runtime, type, name, versions);
     open.add(plugin);
     return plugin;
   }
@@ -449,7 +449,7 @@ public abstract class KubeletContract {
   }
 
   private PodResourcesListerGrpc.PodResourcesListerBlockingStub podResources() {
-    ManagedChannel channel = env.transport().dial(root().resolve("pod-resources/kubelet.sock"));
+    ManagedChannel channel = runtime.transport().dial(root().resolve("pod-resources/kubelet.sock"));
     open.add(channel::shutdownNow);
     return PodResourcesListerGrpc.newBlockingStub(channel);
   }

@@ -1,8 +1,8 @@
 package io.davit.testkit.contract;
 
-import io.davit.core.internal.Env;
-import io.davit.core.internal.Rpc;
-import io.davit.core.internal.UnixServer;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.grpc.UnixServer;
 import io.davit.proto.deviceplugin.AllocateResponse;
 import io.davit.proto.deviceplugin.ContainerAllocateResponse;
 import io.davit.proto.deviceplugin.ContainerPreferredAllocationResponse;
@@ -71,11 +71,11 @@ public final class ScriptedPlugin implements AutoCloseable {
   /** The error for every claim; null leaves the claims out of the answer. */
   public volatile String claimError = "";
 
-  private final Env env;
+  private final ComponentRuntime runtime;
   private UnixServer server;
 
-  public ScriptedPlugin(Env env, String type, String name, String... versions) {
-    this.env = env;
+  public ScriptedPlugin(ComponentRuntime runtime, String type, String name, String... versions) {
+    this.runtime = runtime;
     info =
         PluginInfo.newBuilder()
             .setType(type)
@@ -93,7 +93,8 @@ public final class ScriptedPlugin implements AutoCloseable {
   }
 
   public ScriptedPlugin serve(Path socket) throws IOException {
-    server = UnixServer.open(env, socket, List.of(registration(), devicePlugin(), dra(), health()));
+    server =
+        UnixServer.open(runtime, socket, List.of(registration(), devicePlugin(), dra(), health()));
     return this;
   }
 
@@ -107,7 +108,7 @@ public final class ScriptedPlugin implements AutoCloseable {
 
   /** Calls {@code Register} on the kubelet.sock beside this plugin's socket. */
   public ScriptedPlugin register() {
-    ManagedChannel channel = env.transport().dial(socket().resolveSibling("kubelet.sock"));
+    ManagedChannel channel = runtime.transport().dial(socket().resolveSibling("kubelet.sock"));
     try {
       var unused =
           io.davit.proto.deviceplugin.RegistrationGrpc.newBlockingStub(channel)

@@ -1,8 +1,0 @@
-package io.davit.core.internal;
-
-/** A timer, watch or stream that can be ended. Cancelling twice is harmless. */
-public interface Cancellable {
-  Cancellable NONE = () -> {};
-
-  void cancel();
-}

@@ -1,0 +1,247 @@
+package io.davit.core.internal.discovery;
+
+import io.davit.core.PluginStatus;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Backoff;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.grpc.Sockets;
+import io.davit.core.internal.text.Errors;
+import io.davit.proto.registration.InfoRequest;
+import io.davit.proto.registration.PluginInfo;
+import io.davit.proto.registration.RegistrationGrpc;
+import io.davit.proto.registration.RegistrationStatus;
+import io.grpc.ManagedChannel;
+import io.grpc.Status;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The host's side of registration for one socket file: GetInfo, validate, register, notify. While
+ * the file stays, a failure or a lost connection begins the sequence again. Confined to the loop.
+ */
+final class DiscoveredSocket {
+  private static final Logger log = LoggerFactory.getLogger(DiscoveredSocket.class);
+  private static final Duration CALL_TIMEOUT = Duration.ofSeconds(10);
+
+  private final ComponentRuntime runtime;
+  private final Path path;
+  private final Sockets.Identity identity;
+  private final Path root;
+  private final Function<String, Optional<EndpointRegistry<?>>> hosts;
+  private final RefusalLog refusals;
+  // The first delays are short because a Go plugin's file appears just before it listens.
+  private final Backoff backoff = new Backoff(Duration.ofMillis(10), Duration.ofSeconds(30));
+  private Cancellable retry = Cancellable.NONE;
+  private @Nullable ManagedChannel channel;
+  private @Nullable PluginConnection connection;
+  private @Nullable PluginStatus failure;
+
+  private boolean closed;
+
+  DiscoveredSocket(
+      ComponentRuntime runtime,
+      Path path,
+      Sockets.Identity identity,
+      Path root,
+      Function<String, Optional<EndpointRegistry<?>>> hosts,
+      RefusalLog refusals) {
+    this.refusals = refusals;
+    this.runtime = runtime;
+    this.path = path;
+    this.identity = identity;
+    this.root = root;
+    this.hosts = hosts;
+  }
+
+  Path path() {
+    return path;
+  }
+
+  Sockets.Identity identity() {
+    return identity;
+  }
+
+  /** Why the latest attempt failed, until one succeeds. */
+  Optional<PluginStatus> failure() {
+    return Optional.ofNullable(failure);
+  }
+
+  void attempt() {
+    if (Sockets.length(path) > Sockets.MAX_PATH_BYTES) {
+      failure =
+          status(
+              PluginInfo.getDefaultInstance(),
+              "its path is longer than " + Sockets.MAX_PATH_BYTES + " bytes");
+      return;
+    }
+    if (Sockets.isDead(path)) {
+      unanswered("nobody listens on it");
+      return;
+    }
+    ManagedChannel dialled = runtime.transport().dial(path);
+    channel = dialled;
+    runtime
+        .loop()
+        .then(
+            Rpc.call(
+                dialled,
+                RegistrationGrpc.getGetInfoMethod(),
+                InfoRequest.getDefaultInstance(),
+                CALL_TIMEOUT),
+            (info, error) -> {
+              if (closed) {
+                return;
+              }
+              if (error == null) {
+                register(dialled, info);
+                return;
+              }
+              dialled.shutdownNow();
+              if (Rpc.status(error).getCode() == Status.Code.UNIMPLEMENTED) {
+                failure = null; // not a registration socket: a plugin's endpoint, or a host's own
+              } else {
+                unanswered("GetInfo failed: " + Errors.describe(error));
+              }
+            });
+  }
+
+  private void unanswered(String why) {
+    log.debug("no plugin at {}: {}", path, why);
+    failure = status(PluginInfo.getDefaultInstance(), why);
+    retryAfter(backoff.next());
+  }
+
+  private void register(ManagedChannel registration, PluginInfo info) {
+    EndpointRegistry<?> host;
+    Path endpoint;
+    try {
+      host =
+          hosts
+              .apply(info.getType())
+              .orElseThrow(
+                  () ->
+                      new IllegalArgumentException(
+                          "this agent hosts no plugins of type " + Errors.quote(info.getType())));
+      endpoint = validate(info);
+    } catch (IllegalArgumentException e) {
+      refuse(registration, info, e);
+      return;
+    }
+    // A channel of its own, as in the kubelet: the verdict must get through even if this one ends.
+    PluginConnection made =
+        new PluginConnection(
+            info.getName(),
+            Optional.of(path),
+            identity.boundAt(),
+            runtime.transport().dial(endpoint));
+    connection = made;
+    runtime
+        .loop()
+        .then(
+            host.accept(made),
+            (unused, error) -> {
+              if (closed) {
+                return;
+              }
+              if (error != null) {
+                refuse(registration, info, error);
+                return;
+              }
+              failure = null;
+              refusals.accepted(info);
+              long registeredAt = runtime.loop().nanoTime();
+              tell(registration, RegistrationStatus.newBuilder().setPluginRegistered(true).build());
+              Runnable lost =
+                  () -> retryAfter(backoff.nextAfter(runtime.loop().nanoTime() - registeredAt));
+              if (made.isClosed()) {
+                lost.run();
+              }
+              made.onClose(reason -> lost.run());
+            });
+  }
+
+  /** Returns the socket of the plugin's own service. */
+  private Path validate(PluginInfo info) {
+    if (!info.getSupportedVersionsList().contains(PluginType.VERSION)) {
+      throw new IllegalArgumentException(
+          "it speaks "
+              + Errors.quote(String.join(", ", info.getSupportedVersionsList()))
+              + ", and this agent speaks "
+              + PluginType.VERSION);
+    }
+    if (info.getEndpoint().isEmpty()) {
+      return path;
+    }
+    Path endpoint = Path.of(info.getEndpoint()).normalize();
+    if (!endpoint.startsWith(root)) {
+      throw new IllegalArgumentException(
+          "its endpoint " + Errors.quote(info.getEndpoint()) + " is outside " + root);
+    }
+    Sockets.checkLength(endpoint);
+    return endpoint;
+  }
+
+  private void refuse(ManagedChannel registration, PluginInfo info, Throwable error) {
+    if (hosts.apply(info.getType()).filter(EndpointRegistry::isClosed).isPresent()) {
+      // No verdict: it would send the plugin to a new socket, away from the agent that succeeds us.
+      registration.shutdownNow();
+      return;
+    }
+    String why = Errors.describe(error);
+    failure = status(info, "refused: " + why);
+    runtime.metrics().count("plugin_registration_refused");
+    refusals.refused(info, path, why);
+    tell(registration, RegistrationStatus.newBuilder().setError(why).build());
+    retryAfter(backoff.next());
+  }
+
+  private void tell(ManagedChannel registration, RegistrationStatus verdict) {
+    runtime
+        .loop()
+        .then(
+            Rpc.call(
+                registration,
+                RegistrationGrpc.getNotifyRegistrationStatusMethod(),
+                verdict,
+                CALL_TIMEOUT),
+            (unused, error) -> {
+              registration.shutdownNow();
+              if (error != null) {
+                log.debug("cannot tell {} its status: {}", path, Errors.describe(error));
+              }
+            });
+  }
+
+  private PluginStatus status(PluginInfo info, String problem) {
+    return new PluginStatus(
+        Errors.oneLine(info.getType()),
+        Errors.oneLine(info.getName()),
+        Optional.of(path),
+        false,
+        List.of(problem));
+  }
+
+  private void retryAfter(Duration delay) {
+    if (!closed) {
+      retry = runtime.loop().schedule(delay, this::attempt);
+    }
+  }
+
+  void close(String reason) {
+    closed = true;
+    retry.cancel();
+    if (connection != null) {
+      connection.close(reason);
+    }
+    if (channel != null) {
+      channel.shutdownNow();
+    }
+  }
+}

@@ -1,0 +1,136 @@
+package io.davit.core.internal.status;
+
+import io.davit.core.internal.text.Errors;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.Meter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Micrometer, made harmless: a registry that throws hurts nobody, tag sets are bounded, and without
+ * a registry nothing of Micrometer's is loaded. Tags are given as key, value, key, value.
+ */
+public final class Metrics implements AutoCloseable {
+  /** Past this many tag sets of one name, new ones have "other" for each value. */
+  public static final int MAX_TAG_SETS = 1000;
+
+  private static final Logger log = LoggerFactory.getLogger(Metrics.class);
+
+  private final @Nullable MeterRegistry registry;
+  private final Map<String, Map<List<String>, Series>> series = new HashMap<>();
+  private final FailureState outage = new FailureState(log, "the meter registry");
+
+  private record Series(Meter meter, Consumer<Double> sink) {}
+
+  private interface Factory {
+    Series create(MeterRegistry registry, String[] tags);
+  }
+
+  public Metrics(@Nullable MeterRegistry registry) {
+    this.registry = registry;
+  }
+
+  public MeterRegistry registry() {
+    return registry != null ? registry : Discarding.registry();
+  }
+
+  /** A class of its own, so that the verifier does not load the registry's classes for Metrics. */
+  private static final class Discarding {
+    public static MeterRegistry registry() {
+      return new CompositeMeterRegistry();
+    }
+  }
+
+  public void count(String name, String... tags) {
+    add(name, 1, tags);
+  }
+
+  public void add(String name, double amount, String... tags) {
+    if (registry != null) {
+      record(
+          name,
+          tags,
+          amount,
+          (meters, bounded) -> {
+            var counter = meters.counter(name, bounded);
+            return new Series(counter, counter::increment);
+          });
+    }
+  }
+
+  /** Records a duration, given in nanoseconds, in microseconds as Katalyst's costs are. */
+  public void cost(String name, long nanos, String... tags) {
+    if (registry != null) {
+      record(
+          name,
+          tags,
+          nanos / 1000.0,
+          (meters, bounded) -> {
+            var summary = meters.summary(name, bounded);
+            return new Series(summary, summary::record);
+          });
+    }
+  }
+
+  /** Sets a gauge. It stays until it is removed or the component closes. */
+  public void gauge(String name, double value, String... tags) {
+    if (registry != null) {
+      record(
+          name,
+          tags,
+          value,
+          (meters, bounded) -> {
+            AtomicReference<Double> held = new AtomicReference<>(value);
+            return new Series(
+                Gauge.builder(name, held::get).tags(bounded).register(meters), held::set);
+          });
+    }
+  }
+
+  /** Forgets one series, as when its pod or plugin has gone. */
+  public synchronized void remove(String name, String... tags) {
+    Series gone = series.containsKey(name) ? series.get(name).remove(List.of(tags)) : null;
+    if (gone != null && registry != null) {
+      registry.remove(gone.meter());
+    }
+  }
+
+  private synchronized void record(String name, String[] tags, double value, Factory factory) {
+    try {
+      Map<List<String>, Series> known = series.computeIfAbsent(name, unused -> new HashMap<>());
+      String[] bounded = tags.clone();
+      if (known.size() >= MAX_TAG_SETS && !known.containsKey(List.of(tags))) {
+        for (int i = 1; i < bounded.length; i += 2) {
+          bounded[i] = "other";
+        }
+      }
+      known
+          .computeIfAbsent(List.of(bounded), unused -> factory.create(registry(), bounded))
+          .sink()
+          .accept(value);
+    } catch (RuntimeException e) {
+      outage.fail("cannot record the metric " + name + ": " + Errors.describe(e), e);
+    }
+  }
+
+  /** Removes the gauges, which would otherwise keep their last values and block a successor's. */
+  @Override
+  public synchronized void close() {
+    for (Map<List<String>, Series> known : series.values()) {
+      for (Series one : known.values()) {
+        if (registry != null && one.meter() instanceof Gauge) {
+          registry.remove(one.meter());
+        }
+      }
+    }
+    series.clear();
+  }
+}

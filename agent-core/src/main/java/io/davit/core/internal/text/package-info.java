@@ -1,0 +1,5 @@
+/** Not API. */
+@NullMarked
+package io.davit.core.internal.text;
+
+import org.jspecify.annotations.NullMarked;

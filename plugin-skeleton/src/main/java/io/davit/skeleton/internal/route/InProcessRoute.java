@@ -1,0 +1,130 @@
+package io.davit.skeleton.internal.route;
+
+import io.davit.core.PluginStatus;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.Backoff;
+import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.discovery.EndpointRegistry;
+import io.davit.core.internal.discovery.PluginConnection;
+import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.text.Errors;
+import io.davit.skeleton.internal.PluginService;
+import io.grpc.ManagedChannel;
+import io.grpc.Server;
+import io.grpc.inprocess.AnonymousInProcessSocketAddress;
+import io.grpc.inprocess.InProcessChannelBuilder;
+import io.grpc.inprocess.InProcessServerBuilder;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Registration with a host in the same process. It goes through gRPC's in-process transport, so the
+ * host treats the plugin as any other, with the same deadlines and checks.
+ */
+public final class InProcessRoute implements Route {
+  private static final Logger log = LoggerFactory.getLogger(InProcessRoute.class);
+
+  private final ComponentRuntime runtime;
+  private final PluginService service;
+  private final EndpointRegistry<?> host;
+  private final AnonymousInProcessSocketAddress address = new AnonymousInProcessSocketAddress();
+  private final Server server;
+  private final FailureState refusal;
+  private final Backoff backoff = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(30));
+  private Cancellable retry = Cancellable.NONE;
+  private @Nullable PluginConnection connection;
+  private boolean registered;
+  private boolean closed;
+
+  public InProcessRoute(ComponentRuntime runtime, PluginService service, EndpointRegistry<?> host) {
+    this.runtime = runtime;
+    this.service = service;
+    this.host = host;
+    refusal = new FailureState(log, "the registration of " + service.name());
+    server =
+        InProcessServerBuilder.forAddress(address)
+            .directExecutor()
+            .scheduledExecutorService(runtime.transport().timers())
+            .addServices(service.services())
+            .build();
+  }
+
+  @Override
+  public void start(Runnable onCrash) {
+    try {
+      server.start();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    connect();
+  }
+
+  private void connect() {
+    ManagedChannel channel =
+        InProcessChannelBuilder.forAddress(address)
+            .directExecutor()
+            .scheduledExecutorService(runtime.transport().timers())
+            .idleTimeout(365, TimeUnit.DAYS)
+            .build();
+    // The agent's author chose this instance, so no socket of the same name displaces it.
+    PluginConnection made =
+        new PluginConnection(service.registeredName(), Optional.empty(), Instant.MAX, channel);
+    connection = made;
+    long began = runtime.loop().nanoTime();
+    made.onClose(
+        reason -> {
+          registered = false;
+          if (!closed) {
+            Duration delay = backoff.nextAfter(runtime.loop().nanoTime() - began);
+            refusal.fail(
+                "cannot host "
+                    + service.name()
+                    + ": "
+                    + reason
+                    + "; next try in "
+                    + Errors.describe(delay));
+            retry = runtime.loop().schedule(delay, this::connect);
+          }
+        });
+    runtime
+        .loop()
+        .then(
+            host.accept(made),
+            (unused, error) -> {
+              if (!made.isClosed()) {
+                registered = true;
+                refusal.end();
+              }
+            });
+  }
+
+  @Override
+  public CompletableFuture<?> close() {
+    closed = true;
+    retry.cancel();
+    if (connection != null) {
+      connection.close("the plugin is stopping");
+    }
+    server.shutdownNow();
+    return CompletableFuture.completedFuture(true);
+  }
+
+  @Override
+  public PluginStatus status() {
+    return new PluginStatus(
+        service.type(),
+        service.registeredName(),
+        Optional.empty(),
+        registered,
+        registered ? List.of() : List.of(refusal.problem().orElse("registering")));
+  }
+}

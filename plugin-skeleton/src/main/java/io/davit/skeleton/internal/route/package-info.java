@@ -1,0 +1,5 @@
+/** Not API. */
+@NullMarked
+package io.davit.skeleton.internal.route;
+
+import org.jspecify.annotations.NullMarked;

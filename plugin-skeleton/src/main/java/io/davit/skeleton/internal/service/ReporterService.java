@@ -1,0 +1,104 @@
+package io.davit.skeleton.internal.service;
+
+import static com.google.common.base.Preconditions.checkState;
+
+import io.davit.core.ComponentHealth;
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.CallGuard;
+import io.davit.core.internal.concurrent.Poller;
+import io.davit.core.internal.discovery.PluginType;
+import io.davit.core.internal.grpc.LatestValue;
+import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.grpc.Transport;
+import io.davit.proto.reporter.GetReportContentResponse;
+import io.davit.proto.reporter.ReporterPluginGrpc;
+import io.davit.skeleton.ReporterPlugin;
+import io.davit.skeleton.internal.PluginService;
+import io.davit.skeleton.internal.PluginTimings;
+import io.davit.skeleton.internal.warmup.WarmUp;
+import io.davit.skeleton.internal.warmup.WarmUpReporterPlugin;
+import io.grpc.Channel;
+import io.grpc.ServerServiceDefinition;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** The reporter protocol around a {@link ReporterPlugin}. */
+public final class ReporterService extends PluginService {
+  private final LatestValue<GetReportContentResponse> reports = new LatestValue<>();
+  private final CallGuard reporting;
+  private final Poller<GetReportContentResponse> poller;
+  private final WarmUp rehearsal;
+
+  public ReporterService(ComponentRuntime runtime, ReporterPlugin plugin, PluginTimings timings) {
+    super(runtime, PluginType.REPORTER, plugin, timings);
+    reporting = guard("report", timings.callTimeout(), 1);
+    rehearsal = new WarmUp(runtime, periods -> WarmUpReporterPlugin.script(runtime, periods));
+    poller =
+        new Poller<>(
+                runtime,
+                reporting,
+                timings.pollInterval(),
+                () -> read(plugin),
+                (report, error) -> {})
+            .publishing(this::publish);
+  }
+
+  private void publish(GetReportContentResponse report) {
+    if (!reports.get().equals(Optional.of(report))) {
+      reports.set(report);
+    }
+  }
+
+  private static GetReportContentResponse read(ReporterPlugin plugin) throws Exception {
+    GetReportContentResponse report =
+        GetReportContentResponse.newBuilder()
+            .addAllContent(Objects.requireNonNull(plugin.report(), "it returned null"))
+            .build();
+    // Katalyst's agent would drop the stream, and never open another.
+    checkState(
+        report.getSerializedSize() <= Transport.GO_MAX_MESSAGE_BYTES,
+        "the report has %s bytes, and no host takes more than %s",
+        report.getSerializedSize(),
+        Transport.GO_MAX_MESSAGE_BYTES);
+    return report;
+  }
+
+  @Override
+  public List<ServerServiceDefinition> services() {
+    return List.of(
+        ServerServiceDefinition.builder(ReporterPluginGrpc.SERVICE_NAME)
+            .addMethod(
+                ReporterPluginGrpc.getGetReportContentMethod(), Rpc.async(request -> poller.read()))
+            .addMethod(ReporterPluginGrpc.getListAndWatchReportContentMethod(), reports.handler())
+            .build());
+  }
+
+  @Override
+  public CompletableFuture<?> warmUp(Channel channel) {
+    return rehearsal.once();
+  }
+
+  @Override
+  public CompletableFuture<?> open() {
+    poller.start();
+    return super.open();
+  }
+
+  @Override
+  public void close() {
+    poller.stop();
+    reports.clear();
+  }
+
+  @Override
+  protected void changed() {
+    poller.changed();
+  }
+
+  @Override
+  protected ComponentHealth health() {
+    return reporting.lastFailure().map(ComponentHealth::notReady).orElse(ComponentHealth.OK);
+  }
+}
