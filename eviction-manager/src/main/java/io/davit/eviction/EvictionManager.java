@@ -13,8 +13,7 @@ import io.davit.core.internal.text.Names;
 import io.davit.kube.internal.KubeApi;
 import io.davit.skeleton.EvictionPlugin;
 import io.davit.skeleton.ReporterPlugin;
-import io.davit.skeleton.internal.PluginRunner;
-import io.davit.skeleton.internal.PluginTimings;
+import io.davit.skeleton.internal.InProcessPlugins;
 import io.davit.skeleton.internal.service.EvictionService;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Path;
@@ -26,7 +25,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,10 +44,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class EvictionManager extends Component {
   private final EvictionSettings settings;
-  private final List<EvictionPlugin> plugins;
+  private final InProcessPlugins<EvictionPlugin> plugins;
   private final @Nullable KubernetesClient client;
   private final TaintReporter taintReporter;
-  private final List<PluginRunner> runners = new CopyOnWriteArrayList<>();
   private volatile DryRunPlugins dryRunPlugins;
   private volatile @Nullable Running running;
 
@@ -62,7 +59,9 @@ public final class EvictionManager extends Component {
   private EvictionManager(Builder builder) {
     super("eviction-manager", builder);
     settings = builder.toSettings();
-    plugins = List.copyOf(builder.plugins.values());
+    plugins =
+        new InProcessPlugins<>(
+            builder.plugins.values(), EvictionService::new, settings.callTimeout());
     client = builder.client;
     taintReporter = new TaintReporter(settings.dryRun());
     dryRunPlugins = builder.dryRunPlugins;
@@ -109,12 +108,8 @@ public final class EvictionManager extends Component {
               running = new Running(runtime, registrar, registry, rounds);
               registry.discover();
             });
-    PluginTimings timings = PluginTimings.DEFAULT.withCallTimeout(settings.callTimeout());
-    for (EvictionPlugin plugin : plugins) {
-      runners.add(
-          PluginRunner.inProcess(runtime, new EvictionService(runtime, plugin, timings), registry));
-    }
-    runners.forEach(PluginRunner::start);
+    plugins.attach(runtime, registry);
+    plugins.start();
   }
 
   @Override
@@ -125,7 +120,7 @@ public final class EvictionManager extends Component {
     }
     now.runtime().loop().run(now.rounds()::close);
     try {
-      PluginRunner.closeAll(runners);
+      plugins.close();
     } finally {
       now.runtime().loop().run(now.registry()::close);
       now.registrar().close();
@@ -134,7 +129,7 @@ public final class EvictionManager extends Component {
 
   @Override
   protected ComponentHealth onHealth() {
-    return Objects.requireNonNull(running).rounds().health().and(PluginRunner.problems(runners));
+    return Objects.requireNonNull(running).rounds().health().and(plugins.health());
   }
 
   @Override
@@ -146,8 +141,7 @@ public final class EvictionManager extends Component {
           registry.get(status.name()).flatMap(EvictionEndpoint::problem).stream().toList();
       statuses.add(status.problems().isEmpty() ? status.withProblems(problems) : status);
     }
-    statuses.addAll(PluginRunner.unregistered(runners));
-    return statuses;
+    return plugins.statuses(statuses);
   }
 
   /** The settings of an eviction manager. */
