@@ -12,7 +12,7 @@
 
   <artifactId>davit-proto</artifactId>
   <name>Davit proto</name>
-  <description>The wire protocols of the kubelet and Katalyst.</description>
+  <description>The wire protocols of the kubelet, container runtimes and Katalyst.</description>
 
   <properties>
     <module.name>io.davit.proto</module.name>

@@ -6,14 +6,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Descriptors.FileDescriptor;
 import com.google.protobuf.Descriptors.MethodDescriptor;
+import io.davit.proto.cri.CriProto;
 import io.davit.proto.deviceplugin.DevicepluginProto;
 import io.davit.proto.dra.DraProto;
 import io.davit.proto.drahealth.DrahealthProto;
+import io.davit.proto.drahealth.v1.DrahealthV1Proto;
 import io.davit.proto.eviction.EvictionProto;
+import io.davit.proto.nri.NriProto;
 import io.davit.proto.podresources.PodresourcesProto;
 import io.davit.proto.qrm.QrmProto;
 import io.davit.proto.registration.RegistrationProto;
 import io.davit.proto.reporter.ReporterProto;
+import io.davit.proto.ttrpc.TtrpcProto;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,7 +38,11 @@ class WireTest {
             QrmProto.getDescriptor(),
             DraProto.getDescriptor(),
             DrahealthProto.getDescriptor(),
-            PodresourcesProto.getDescriptor());
+            DrahealthV1Proto.getDescriptor(),
+            PodresourcesProto.getDescriptor(),
+            CriProto.getDescriptor(),
+            NriProto.getDescriptor(),
+            TtrpcProto.getDescriptor());
 
     assertThat(files.flatMap(WireTest::pins))
         .containsExactlyInAnyOrderElementsOf(
