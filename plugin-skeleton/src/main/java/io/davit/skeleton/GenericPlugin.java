@@ -1,5 +1,8 @@
 package io.davit.skeleton;
 
+import io.davit.skeleton.internal.Hooks;
+import java.util.Set;
+
 /**
  * What every kind of plugin has: a name, and optional hooks around its running time.
  *
@@ -22,4 +25,16 @@ public interface GenericPlugin {
    * restart, a throw leads to another call with back-off.
    */
   default void stop() throws Exception {}
+
+  /**
+   * The names of the optional methods that this plugin implements, such as {@code preStart}. They
+   * decide what the host is told to call. It is read before the plugin starts, and by default names
+   * the methods that this object's class overrides.
+   *
+   * <p>A proxy or decorator forwards it like any other method, and so has its plugin's hooks.
+   * Override it to declare them yourself, for example to turn one off by configuration.
+   */
+  default Set<String> hooks() {
+    return Hooks.overriddenBy(getClass());
+  }
 }

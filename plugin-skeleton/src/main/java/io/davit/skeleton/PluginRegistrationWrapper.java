@@ -20,6 +20,10 @@ import io.davit.skeleton.internal.route.WatcherRoute;
 import io.davit.skeleton.internal.service.EvictionService;
 import io.davit.skeleton.internal.service.QrmService;
 import io.davit.skeleton.internal.service.ReporterService;
+import io.davit.skeleton.internal.warmup.WarmUp;
+import io.davit.skeleton.internal.warmup.WarmUpEvictionPlugin;
+import io.davit.skeleton.internal.warmup.WarmUpQrmPlugin;
+import io.davit.skeleton.internal.warmup.WarmUpReporterPlugin;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -56,19 +60,28 @@ public final class PluginRegistrationWrapper extends Component {
 
   /** Begins a wrapper for an eviction plugin. Cast an object of several kinds to choose one. */
   public static Builder builder(EvictionPlugin plugin) {
-    return new Builder(plugin, (runtime, timings) -> new EvictionService(runtime, plugin, timings));
+    return new Builder(
+        plugin,
+        (runtime, timings) -> new EvictionService(runtime, plugin, timings),
+        WarmUpEvictionPlugin::script);
   }
 
   /** Begins a wrapper for a reporter plugin. */
   public static Builder builder(ReporterPlugin plugin) {
-    return new Builder(plugin, (runtime, timings) -> new ReporterService(runtime, plugin, timings));
+    return new Builder(
+        plugin,
+        (runtime, timings) -> new ReporterService(runtime, plugin, timings),
+        WarmUpReporterPlugin::script);
   }
 
   /** Begins a wrapper for a QRM plugin. */
   public static Builder builder(QrmPlugin plugin) {
     Names.checkQualifiedName("resourceName", plugin.resourceName());
     Builder builder =
-        new Builder(plugin, (runtime, timings) -> new QrmService(runtime, plugin, timings));
+        new Builder(
+            plugin,
+            (runtime, timings) -> new QrmService(runtime, plugin, timings),
+            WarmUpQrmPlugin::script);
     builder.qrm = true;
     return builder;
   }
@@ -157,9 +170,16 @@ public final class PluginRegistrationWrapper extends Component {
     private boolean legacyRegistration;
 
     private Builder(
-        GenericPlugin plugin, BiFunction<ComponentRuntime, PluginTimings, PluginService> kind) {
+        GenericPlugin plugin,
+        BiFunction<ComponentRuntime, PluginTimings, PluginService> kind,
+        BiFunction<ComponentRuntime, PluginTimings, WarmUp.Script> script) {
       this.name = Names.checkPluginName("name", plugin.name());
-      this.kind = kind;
+      this.kind =
+          (runtime, periods) -> {
+            PluginService service = kind.apply(runtime, periods);
+            service.warmUpWith(new WarmUp(runtime, own -> script.apply(runtime, own))::once);
+            return service;
+          };
     }
 
     /** How long the plugin has for each call. Keep it below the host's deadline of 10 s. */

@@ -6,10 +6,6 @@ public final class Overrides {
 
   /** Whether the plugin replaces this default method of its interface. */
   public static <T> boolean of(Class<T> kind, T plugin, String method, Class<?>... parameters) {
-    try {
-      return plugin.getClass().getMethod(method, parameters).getDeclaringClass() != kind;
-    } catch (NoSuchMethodException e) {
-      throw new LinkageError(e.getMessage(), e);
-    }
+    return Hooks.of((io.davit.skeleton.GenericPlugin) plugin).contains(method);
   }
 }

@@ -6,18 +6,20 @@ import io.davit.core.internal.concurrent.CallGuard;
 import io.davit.core.internal.discovery.PluginType;
 import io.davit.core.internal.text.Names;
 import io.davit.skeleton.GenericPlugin;
+import io.davit.skeleton.internal.route.RoutedPlugin;
 import io.grpc.Channel;
-import io.grpc.ServerServiceDefinition;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
 
 /**
  * One kind's protocol around one author's plugin. {@link #open} and {@link #close} alternate, on
  * the loop, as the plugin is restarted.
  */
-public abstract class PluginService {
+public abstract class PluginService implements RoutedPlugin {
   /** How many calls of one method may run, or be stuck, at a time. */
   protected static final int THREADS_PER_METHOD = 4;
 
@@ -26,7 +28,9 @@ public abstract class PluginService {
   private final String type;
   private final GenericPlugin plugin;
   private final String name;
+  private final Set<String> hooks;
   private final List<CallGuard> guards = new CopyOnWriteArrayList<>();
+  private Supplier<CompletableFuture<?>> warmUp = () -> CompletableFuture.completedFuture(true);
 
   /** The type is the protocol's word for the kind, as in GetInfo. */
   protected PluginService(
@@ -36,8 +40,15 @@ public abstract class PluginService {
     this.plugin = plugin;
     this.name = Names.checkPluginName("name", plugin.name());
     this.timings = timings;
+    hooks = Hooks.of(plugin);
   }
 
+  /** Whether the plugin implements the optional method of this name. */
+  protected final boolean hasHook(String method) {
+    return hooks.contains(method);
+  }
+
+  @Override
   public final String type() {
     return type;
   }
@@ -46,29 +57,29 @@ public abstract class PluginService {
     return plugin;
   }
 
-  /** The plugin's own name, for sockets and logs. */
+  @Override
   public final String name() {
     return name;
   }
 
-  /** The name by which the host knows the plugin. */
+  @Override
   public String registeredName() {
     return name;
   }
 
+  @Override
   public List<String> versions() {
     return List.of(PluginType.VERSION);
   }
 
-  /** The gRPC services. Called for each new socket, on any thread; create guards elsewhere. */
-  public abstract List<ServerServiceDefinition> services();
+  /** Sets the warm-up of a service that has none of its own, before it is served. */
+  public final void warmUpWith(Supplier<CompletableFuture<?>> warmUp) {
+    this.warmUp = warmUp;
+  }
 
-  /**
-   * Exercises the call path through a socket that no host can see yet, without running the author's
-   * code. Called on any thread.
-   */
+  @Override
   public CompletableFuture<?> warmUp(Channel channel) {
-    return CompletableFuture.completedFuture(true);
+    return warmUp.get();
   }
 
   /** Called after the plugin has started. Sockets appear once the future succeeds. */
@@ -76,7 +87,7 @@ public abstract class PluginService {
     return CompletableFuture.completedFuture(true);
   }
 
-  /** A host that found the socket by watching has accepted the plugin. Called on the loop. */
+  @Override
   public void accepted() {}
 
   /** Called after the sockets are gone and before the plugin stops, even if it never opened. */

@@ -9,7 +9,6 @@ import io.davit.core.internal.grpc.Sockets;
 import io.davit.core.internal.grpc.UnixServer;
 import io.davit.core.internal.status.FailureState;
 import io.davit.core.internal.text.Errors;
-import io.davit.skeleton.internal.PluginService;
 import io.grpc.Channel;
 import io.grpc.ForwardingServerCallListener.SimpleForwardingServerCallListener;
 import io.grpc.ManagedChannel;
@@ -55,7 +54,7 @@ public final class DirectRoute implements Route {
   }
 
   private final ComponentRuntime runtime;
-  private final PluginService service;
+  private final RoutedPlugin service;
   private final Path hostSocket;
   private final Registrar registrar;
   private final @Nullable Runnable endStreams;
@@ -76,7 +75,7 @@ public final class DirectRoute implements Route {
    */
   public static DirectRoute toDeviceManager(
       ComponentRuntime runtime,
-      PluginService service,
+      RoutedPlugin service,
       Path dir,
       Registrar registrar,
       Runnable endStreams) {
@@ -88,13 +87,13 @@ public final class DirectRoute implements Route {
    * a newer instance. While the directory has a {@code DEPRECATION} file, nothing is called.
    */
   public static DirectRoute toQrmHost(
-      ComponentRuntime runtime, PluginService service, Path dir, Registrar registrar) {
+      ComponentRuntime runtime, RoutedPlugin service, Path dir, Registrar registrar) {
     return new DirectRoute(runtime, service, dir, registrar, null);
   }
 
   private DirectRoute(
       ComponentRuntime runtime,
-      PluginService service,
+      RoutedPlugin service,
       Path dir,
       Registrar registrar,
       @Nullable Runnable endStreams) {

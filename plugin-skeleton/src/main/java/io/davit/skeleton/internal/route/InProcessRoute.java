@@ -8,7 +8,6 @@ import io.davit.core.internal.discovery.EndpointRegistry;
 import io.davit.core.internal.discovery.PluginConnection;
 import io.davit.core.internal.status.FailureState;
 import io.davit.core.internal.text.Errors;
-import io.davit.skeleton.internal.PluginService;
 import io.grpc.ManagedChannel;
 import io.grpc.Server;
 import io.grpc.inprocess.AnonymousInProcessSocketAddress;
@@ -34,7 +33,7 @@ public final class InProcessRoute implements Route {
   private static final Logger log = LoggerFactory.getLogger(InProcessRoute.class);
 
   private final ComponentRuntime runtime;
-  private final PluginService service;
+  private final RoutedPlugin service;
   private final EndpointRegistry<?> host;
   private final AnonymousInProcessSocketAddress address = new AnonymousInProcessSocketAddress();
   private final Server server;
@@ -45,7 +44,7 @@ public final class InProcessRoute implements Route {
   private boolean registered;
   private boolean closed;
 
-  public InProcessRoute(ComponentRuntime runtime, PluginService service, EndpointRegistry<?> host) {
+  public InProcessRoute(ComponentRuntime runtime, RoutedPlugin service, EndpointRegistry<?> host) {
     this.runtime = runtime;
     this.service = service;
     this.host = host;

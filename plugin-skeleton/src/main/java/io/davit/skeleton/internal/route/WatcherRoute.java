@@ -13,7 +13,6 @@ import io.davit.proto.registration.PluginInfo;
 import io.davit.proto.registration.RegistrationGrpc;
 import io.davit.proto.registration.RegistrationStatus;
 import io.davit.proto.registration.RegistrationStatusResponse;
-import io.davit.skeleton.internal.PluginService;
 import io.grpc.ManagedChannel;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
@@ -53,7 +52,7 @@ public final class WatcherRoute implements Route {
   }
 
   private final ComponentRuntime runtime;
-  private final PluginService service;
+  private final RoutedPlugin service;
   private final Path dir;
   private final boolean kubelet;
   private final SocketKeeper keeper;
@@ -63,7 +62,7 @@ public final class WatcherRoute implements Route {
   private volatile Session session = new Session();
 
   /** A route to a Katalyst or Davit agent, which stays connected to the plugins that it has. */
-  public WatcherRoute(ComponentRuntime runtime, PluginService service, Path dir) {
+  public WatcherRoute(ComponentRuntime runtime, RoutedPlugin service, Path dir) {
     this(runtime, service, dir, false);
   }
 
@@ -71,11 +70,11 @@ public final class WatcherRoute implements Route {
    * A route to the kubelet. It closes idle connections and dials again by itself, so a lack of them
    * means nothing; and it tells instances apart by path, so each gets a socket name of its own.
    */
-  public static WatcherRoute toKubelet(ComponentRuntime runtime, PluginService service, Path dir) {
+  public static WatcherRoute toKubelet(ComponentRuntime runtime, RoutedPlugin service, Path dir) {
     return new WatcherRoute(runtime, service, dir, true);
   }
 
-  private WatcherRoute(ComponentRuntime runtime, PluginService service, Path dir, boolean kubelet) {
+  private WatcherRoute(ComponentRuntime runtime, RoutedPlugin service, Path dir, boolean kubelet) {
     this.runtime = runtime;
     this.service = service;
     this.dir = dir;

@@ -15,9 +15,6 @@ import io.davit.proto.reporter.ReporterPluginGrpc;
 import io.davit.skeleton.ReporterPlugin;
 import io.davit.skeleton.internal.PluginService;
 import io.davit.skeleton.internal.PluginTimings;
-import io.davit.skeleton.internal.warmup.WarmUp;
-import io.davit.skeleton.internal.warmup.WarmUpReporterPlugin;
-import io.grpc.Channel;
 import io.grpc.ServerServiceDefinition;
 import java.util.List;
 import java.util.Objects;
@@ -29,12 +26,11 @@ public final class ReporterService extends PluginService {
   private final LatestValue<GetReportContentResponse> reports = new LatestValue<>();
   private final CallGuard reporting;
   private final Poller<GetReportContentResponse> poller;
-  private final WarmUp rehearsal;
 
   public ReporterService(ComponentRuntime runtime, ReporterPlugin plugin, PluginTimings timings) {
     super(runtime, PluginType.REPORTER, plugin, timings);
     reporting = guard("report", timings.callTimeout(), 1);
-    rehearsal = new WarmUp(runtime, periods -> WarmUpReporterPlugin.script(runtime, periods));
+
     poller =
         new Poller<>(
                 runtime,
@@ -73,11 +69,6 @@ public final class ReporterService extends PluginService {
                 ReporterPluginGrpc.getGetReportContentMethod(), Rpc.async(request -> poller.read()))
             .addMethod(ReporterPluginGrpc.getListAndWatchReportContentMethod(), reports.handler())
             .build());
-  }
-
-  @Override
-  public CompletableFuture<?> warmUp(Channel channel) {
-    return rehearsal.once();
   }
 
   @Override
