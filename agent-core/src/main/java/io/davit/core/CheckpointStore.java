@@ -242,7 +242,7 @@ public final class CheckpointStore {
     try {
       return action.run();
     } finally {
-      lock.release();
+      lock.close();
     }
   }
 

@@ -3,6 +3,7 @@ package io.davit.core.internal.concurrent;
 import io.davit.core.ComponentHealth;
 import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Errors;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -32,7 +33,8 @@ public final class CallGuard implements AutoCloseable {
 
   private static final Logger log = LoggerFactory.getLogger(CallGuard.class);
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
+  private final Metrics metrics;
   private final String label;
   private final Duration timeout;
   private final int maxThreads;
@@ -42,9 +44,15 @@ public final class CallGuard implements AutoCloseable {
   // One timer serves all calls: a timer each would wake the loop twice per RPC.
   private @Nullable Cancellable watchdog;
 
-  /** The label names the method and its plugin, as in "allocate of example.com/fuse". */
   public CallGuard(ComponentRuntime runtime, String label, Duration timeout, int maxThreads) {
-    this.runtime = runtime;
+    this(runtime.loop(), runtime.metrics(), label, timeout, maxThreads);
+  }
+
+  /** The label names the method and its plugin, as in "allocate of example.com/fuse". */
+  public CallGuard(
+      EventLoop loop, Metrics metrics, String label, Duration timeout, int maxThreads) {
+    this.loop = loop;
+    this.metrics = metrics;
     this.label = label;
     this.timeout = timeout;
     this.maxThreads = maxThreads;
@@ -66,7 +74,7 @@ public final class CallGuard implements AutoCloseable {
 
   /** A null result counts as a failure. */
   public <T> CompletableFuture<T> call(Callable<T> code) {
-    Call<T> call = new Call<>(code, runtime.loop().nanoTime() + timeout.toNanos());
+    Call<T> call = new Call<>(code, loop.nanoTime() + timeout.toNanos());
     synchronized (this) {
       if (stuck() >= maxThreads) {
         return refuse("is still stuck in earlier calls");
@@ -75,7 +83,7 @@ public final class CallGuard implements AutoCloseable {
         return refuse("already has " + MAX_WAITING + " calls waiting");
       }
       if (watchdog == null) {
-        watchdog = runtime.loop().schedule(timeout, this::expire);
+        watchdog = loop.schedule(timeout, this::expire);
       }
       if (running.size() >= maxThreads) {
         waiting.add(call);
@@ -83,7 +91,7 @@ public final class CallGuard implements AutoCloseable {
       }
       running.add(call);
     }
-    runtime.loop().workers().execute(call::run);
+    loop.workers().execute(call::run);
     return call.result;
   }
 
@@ -118,7 +126,7 @@ public final class CallGuard implements AutoCloseable {
   private void expire() {
     List<Call<?>> late = new ArrayList<>();
     synchronized (this) {
-      long now = runtime.loop().nanoTime();
+      long now = loop.nanoTime();
       long next = Long.MAX_VALUE;
       for (Call<?> call : unfinished()) {
         if (call.deadline - now > 0) {
@@ -130,9 +138,7 @@ public final class CallGuard implements AutoCloseable {
       }
       waiting.removeIf(call -> call.overdue);
       watchdog =
-          next == Long.MAX_VALUE
-              ? null
-              : runtime.loop().schedule(Duration.ofNanos(next), this::expire);
+          next == Long.MAX_VALUE ? null : loop.schedule(Duration.ofNanos(next), this::expire);
     }
     for (Call<?> call : late) {
       String message = label + " did not return within " + Errors.describe(timeout);
@@ -148,7 +154,7 @@ public final class CallGuard implements AutoCloseable {
   }
 
   private void failed(String message, @Nullable Throwable cause) {
-    runtime.metrics().count("plugin_call_failed", "call", label);
+    metrics.count("plugin_call_failed", "call", label);
     outage.fail(message, cause);
   }
 
@@ -229,7 +235,7 @@ public final class CallGuard implements AutoCloseable {
         result.complete(value);
       }
       if (next != null) {
-        runtime.loop().workers().execute(next::run);
+        loop.workers().execute(next::run);
       }
     }
   }

@@ -39,6 +39,10 @@ public final class EventLoop implements Executor {
     threads.post(task);
   }
 
+  public boolean inLoop() {
+    return threads.inLoop();
+  }
+
   /** Guards state that is confined to the loop. */
   public void check() {
     if (!threads.inLoop()) {

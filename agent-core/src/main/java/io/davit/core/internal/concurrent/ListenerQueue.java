@@ -2,6 +2,7 @@ package io.davit.core.internal.concurrent;
 
 import io.davit.core.ComponentHealth;
 import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.status.Metrics;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -20,7 +21,7 @@ public final class ListenerQueue<K, V> {
     void changed(K key, V value) throws Exception;
   }
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
   private final CallGuard guard;
   private final Listener<K, V> listener;
   private final Map<K, V> waiting = new LinkedHashMap<>();
@@ -30,8 +31,13 @@ public final class ListenerQueue<K, V> {
 
   public ListenerQueue(
       ComponentRuntime runtime, String label, Duration timeout, Listener<K, V> listener) {
-    this.runtime = runtime;
-    this.guard = new CallGuard(runtime, label, timeout, 1);
+    this(runtime.loop(), runtime.metrics(), label, timeout, listener);
+  }
+
+  public ListenerQueue(
+      EventLoop loop, Metrics metrics, String label, Duration timeout, Listener<K, V> listener) {
+    this.loop = loop;
+    this.guard = new CallGuard(loop, metrics, label, timeout, 1);
     this.listener = listener;
   }
 
@@ -48,10 +54,7 @@ public final class ListenerQueue<K, V> {
       return;
     }
     if (guard.stuck() > 0) {
-      timer =
-          runtime
-              .loop()
-              .schedule(STUCK_INTERVAL, this::deliver); // nothing says when it has returned
+      timer = loop.schedule(STUCK_INTERVAL, this::deliver); // nothing says when it has returned
       return;
     }
     Map.Entry<K, V> oldest = waiting.entrySet().iterator().next();
@@ -59,22 +62,20 @@ public final class ListenerQueue<K, V> {
     V value = oldest.getValue();
     waiting.remove(key);
     AtomicBoolean began = new AtomicBoolean();
-    runtime
-        .loop()
-        .then(
-            guard.run(
-                () -> {
-                  began.set(true);
-                  listener.changed(key, value);
-                }),
-            (done, error) -> {
-              if (error instanceof TimeoutException && !began.get() && !closed) {
-                // The deadline passed before a worker was free, so the listener has still not
-                // heard.
-                waiting.putIfAbsent(key, value);
-              }
-              deliver();
-            });
+    loop.then(
+        guard.run(
+            () -> {
+              began.set(true);
+              listener.changed(key, value);
+            }),
+        (done, error) -> {
+          if (error instanceof TimeoutException && !began.get() && !closed) {
+            // The deadline passed before a worker was free, so the listener has still not
+            // heard.
+            waiting.putIfAbsent(key, value);
+          }
+          deliver();
+        });
   }
 
   public ComponentHealth health() {

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * leads to one more, so the last result is never older than the last request.
  */
 public final class Poller<T> {
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
   private final CallGuard guard;
   private final Duration interval;
   private final Callable<T> probe;
@@ -25,6 +25,15 @@ public final class Poller<T> {
   private boolean reading;
   private int epoch;
 
+  public Poller(
+      ComponentRuntime runtime,
+      CallGuard guard,
+      Duration interval,
+      Callable<T> probe,
+      BiConsumer<T, @Nullable Throwable> onResult) {
+    this(runtime.loop(), guard, interval, probe, onResult);
+  }
+
   /**
    * Creates a poller that has not started.
    *
@@ -32,12 +41,12 @@ public final class Poller<T> {
    * @param onResult gets the value or the error, in order, on the loop
    */
   public Poller(
-      ComponentRuntime runtime,
+      EventLoop loop,
       CallGuard guard,
       Duration interval,
       Callable<T> probe,
       BiConsumer<T, @Nullable Throwable> onResult) {
-    this.runtime = runtime;
+    this.loop = loop;
     this.guard = guard;
     this.interval = interval;
     this.probe = probe;
@@ -58,7 +67,7 @@ public final class Poller<T> {
   /** Starts polling, and returns the first read. */
   @CanIgnoreReturnValue
   public synchronized CompletableFuture<T> start() {
-    timer = runtime.loop().every(interval, this::changed);
+    timer = loop.every(interval, this::changed);
     return read();
   }
 
@@ -86,11 +95,9 @@ public final class Poller<T> {
   private CompletableFuture<T> begin(CompletableFuture<T> result) {
     reading = true;
     int began = epoch;
-    runtime
-        .loop()
-        .then(
-            guard.call(probe).thenApply(value -> publish(began, value)),
-            (value, error) -> finish(began, result, value, error));
+    loop.then(
+        guard.call(probe).thenApply(value -> publish(began, value)),
+        (value, error) -> finish(began, result, value, error));
     return result;
   }
 

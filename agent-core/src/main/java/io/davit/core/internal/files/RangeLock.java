@@ -3,6 +3,7 @@ package io.davit.core.internal.files;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import java.io.Closeable;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.channels.FileChannel;
@@ -16,8 +17,8 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** A reentrant lock on one byte of a file, which excludes other threads and other processes. */
-public final class RangeLock {
+/** A lock on bytes of a file, which excludes other threads and other processes. */
+public final class RangeLock implements Closeable {
   private static final long POLL_MILLIS = 5;
 
   // Static because POSIX locks belong to the process: closing any descriptor of a file drops all
@@ -47,9 +48,34 @@ public final class RangeLock {
     this.file = file;
   }
 
-  /** Waits for the byte at {@code position} of {@code path}, which must be a real path. */
+  /**
+   * Waits for the byte at {@code position} of {@code path}, which must be a real path. The thread
+   * that holds it may take it again.
+   */
   public static RangeLock acquire(Path path, long position, Duration timeout) throws IOException {
-    RangeLock lock;
+    RangeLock lock = open(path);
+    try {
+      lock.await(position, timeout);
+      return lock;
+    } catch (IOException | RuntimeException e) {
+      lock.close();
+      throw e;
+    }
+  }
+
+  /** Takes the bytes if nobody holds any of them. This lock belongs to no thread. */
+  static @Nullable RangeLock tryAcquire(Path path, long position, long size) throws IOException {
+    RangeLock lock = open(path);
+    try {
+      return lock.tryLock(position, size) ? lock : null;
+    } finally {
+      if (lock.held == null) {
+        lock.close();
+      }
+    }
+  }
+
+  private static RangeLock open(Path path) throws IOException {
     synchronized (OPEN) {
       SharedFile file = OPEN.get(path);
       if (file == null) {
@@ -57,14 +83,7 @@ public final class RangeLock {
         OPEN.put(path, file);
       }
       file.users++;
-      lock = new RangeLock(file);
-    }
-    try {
-      lock.await(position, timeout);
-      return lock;
-    } catch (IOException | RuntimeException e) {
-      lock.release();
-      throw e;
+      return new RangeLock(file);
     }
   }
 
@@ -73,7 +92,7 @@ public final class RangeLock {
   private void await(long position, Duration timeout) throws IOException {
     long deadline = System.nanoTime() + timeout.toNanos();
     synchronized (file) {
-      while (!Thread.currentThread().equals(file.owners.get(position)) && !tryLock(position)) {
+      while (!Thread.currentThread().equals(file.owners.get(position)) && !tryLock(position, 1)) {
         if (System.nanoTime() - deadline > 0) {
           throw new IOException(
               "another thread or process has held its lock for " + timeout.toSeconds() + "s");
@@ -85,22 +104,21 @@ public final class RangeLock {
           throw new InterruptedIOException("interrupted while waiting for its lock");
         }
       }
+      file.owners.put(position, Thread.currentThread());
     }
   }
 
-  private boolean tryLock(long position) throws IOException {
+  private boolean tryLock(long position, long size) throws IOException {
     try {
-      held = file.channel.tryLock(position, 1, false);
+      held = file.channel.tryLock(position, size, false);
     } catch (OverlappingFileLockException heldByAnotherThread) {
       return false;
-    }
-    if (held != null) {
-      file.owners.put(position, Thread.currentThread());
     }
     return held != null;
   }
 
-  public void release() throws IOException {
+  @Override
+  public void close() throws IOException {
     try {
       synchronized (file) {
         if (held != null) {

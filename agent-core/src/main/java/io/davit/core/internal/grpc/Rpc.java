@@ -2,7 +2,6 @@ package io.davit.core.internal.grpc;
 
 import com.google.common.base.CaseFormat;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.CallGuard;
 import io.davit.core.internal.concurrent.Cancellable;
 import io.davit.core.internal.concurrent.Futures;
@@ -29,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * gRPC without observers. Handlers and callbacks run on the I/O thread, so they must not block; use
- * a {@link CallGuard} or {@link ComponentRuntime#then} to leave it.
+ * a {@link CallGuard} or {@link io.davit.core.internal.concurrent.EventLoop#then} to leave it.
  */
 public final class Rpc {
   private Rpc() {}

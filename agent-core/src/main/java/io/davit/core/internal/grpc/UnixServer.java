@@ -73,11 +73,25 @@ public final class UnixServer implements AutoCloseable {
     server = builder.build();
   }
 
-  /** Opens a server whose self-check is a connection alone. Blocks. */
   public static UnixServer open(
       ComponentRuntime runtime, Path socket, List<ServerServiceDefinition> services)
       throws IOException {
-    return open(runtime, socket, services, UnixServer::connected);
+    return open(runtime.transport(), socket, services);
+  }
+
+  public static UnixServer open(
+      ComponentRuntime runtime,
+      Path socket,
+      List<ServerServiceDefinition> services,
+      Function<ManagedChannel, CompletableFuture<?>> selfCheck)
+      throws IOException {
+    return open(runtime.transport(), socket, services, selfCheck);
+  }
+
+  /** Opens a server whose self-check is a connection alone. Blocks. */
+  public static UnixServer open(
+      Transport transport, Path socket, List<ServerServiceDefinition> services) throws IOException {
+    return open(transport, socket, services, UnixServer::connected);
   }
 
   /**
@@ -87,7 +101,7 @@ public final class UnixServer implements AutoCloseable {
    * @throws InUseException if a live process holds the path
    */
   public static UnixServer open(
-      ComponentRuntime runtime,
+      Transport transport,
       Path socket,
       List<ServerServiceDefinition> services,
       Function<ManagedChannel, CompletableFuture<?>> selfCheck)
@@ -103,8 +117,8 @@ public final class UnixServer implements AutoCloseable {
         throw new AccessDeniedException(dir.toString());
       }
       removeAbandoned(dir);
-      opened = new UnixServer(runtime.transport(), socket, hidden, services);
-      opened.bind(runtime.transport(), hidden, selfCheck);
+      opened = new UnixServer(transport, socket, hidden, services);
+      opened.bind(transport, hidden, selfCheck);
       opened.publish(hidden);
       return opened;
     } catch (IOException | RuntimeException e) {

@@ -1,5 +1,6 @@
 package io.davit.core.internal.status;
 
+import com.google.common.collect.Lists;
 import io.davit.core.internal.text.Errors;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;
@@ -44,7 +45,7 @@ public final class Metrics implements AutoCloseable {
 
   /** A class of its own, so that the verifier does not load the registry's classes for Metrics. */
   private static final class Discarding {
-    public static MeterRegistry registry() {
+    static MeterRegistry registry() {
       return new CompositeMeterRegistry();
     }
   }
@@ -101,6 +102,29 @@ public final class Metrics implements AutoCloseable {
     if (gone != null && registry != null) {
       registry.remove(gone.meter());
     }
+  }
+
+  /** Ends every meter that has this tag, as when the plugin or profile that it names has gone. */
+  public void forget(String key, String value) {
+    forget(List.of(key, value));
+  }
+
+  /** Ends every meter that has both tags. */
+  public void forget(String key, String value, String otherKey, String otherValue) {
+    forget(List.of(key, value, otherKey, otherValue));
+  }
+
+  private synchronized void forget(List<String> wanted) {
+    series.forEach(
+        (name, known) ->
+            known.keySet().stream()
+                .filter(tags -> hasAll(tags, wanted))
+                .toList()
+                .forEach(tags -> remove(name, tags.toArray(String[]::new))));
+  }
+
+  private static boolean hasAll(List<String> tags, List<String> wanted) {
+    return Lists.partition(tags, 2).containsAll(Lists.partition(wanted, 2));
   }
 
   private synchronized void record(String name, String[] tags, double value, Factory factory) {
