@@ -1,7 +1,7 @@
-# Sourced by with-node and nodectl.
+# Sourced by the other scripts.
 
 await() { # await WHAT COMMAND...
-  local what=$1 deadline=$((SECONDS + 180))
+  local what=$1 deadline=$((SECONDS + 300))
   shift
   until "$@" >/dev/null 2>&1; do
     if ((SECONDS > deadline)); then
@@ -11,4 +11,10 @@ await() { # await WHAT COMMAND...
     fi
     sleep 0.25
   done
+}
+
+# Reads from the API server, for much less CPU time than kubectl takes.
+api() { # api PATH
+  curl -fsS --noproxy '*' --cacert "$NODE_DIR/certs/apiserver.crt" \
+    -H "Authorization: Bearer $(<"$NODE_DIR/admin.token")" "https://198.51.100.1$1"
 }

@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -32,8 +33,8 @@ import tools.jackson.databind.node.ObjectNode;
  * @RegisterExtension static final RealNode node = new RealNode();
  * }</pre>
  *
- * <p>After each test, the programs it started are killed, a stopped kubelet or API server is
- * started, and the pods it created are deleted. What {@code @BeforeAll} starts lasts for the class.
+ * <p>After each test, the programs it started are killed, a stopped part of the node is started,
+ * and the pods it created are deleted. What {@code @BeforeAll} starts lasts for the class.
  * Awaitility waits up to two minutes by default. The output of programs and the node's logs are
  * kept in {@code target/node-logs/CLASS}.
  */
@@ -41,6 +42,10 @@ final class RealNode
     implements BeforeAllCallback, BeforeEachCallback, AfterEachCallback, AfterAllCallback {
   static final String NAME = "node-1";
   static final Path KUBELET_DIR = Path.of("/var/lib/kubelet");
+  static final String API_SERVER = "https://198.51.100.1";
+
+  private static final Map<String, String> QUICK_PATHS =
+      Map.of("pod", "/api/v1/namespaces/default/pods/", "node", "/api/v1/nodes/");
 
   private final List<Program> programs = new CopyOnWriteArrayList<>();
   private final List<String> pods = new CopyOnWriteArrayList<>();
@@ -48,13 +53,25 @@ final class RealNode
   private int classPrograms;
   private int classPods;
   private Path logs;
+  private ApiReader api;
+
+  /** Whether this is Kubernetes 1.34 with containerd 1.6, and not 1.37 with containerd 2.4. */
+  static boolean is134() {
+    return "1.34".equals(System.getenv("K8S"));
+  }
+
+  /** Whether this is the emulated machine, where all {@code *VmIT} classes share one node. */
+  static boolean isEmulated() {
+    return System.getenv("IN_VM") != null;
+  }
 
   @Override
-  public void beforeAll(ExtensionContext context) {
+  public void beforeAll(ExtensionContext context) throws IOException, GeneralSecurityException {
     checkState(System.getenv("NODE_DIR") != null, "run this test on a node, with e2e/run");
-    Awaitility.setDefaultTimeout(Duration.ofMinutes(2));
+    Awaitility.setDefaultTimeout(Duration.ofMinutes(isEmulated() ? 4 : 2));
     Awaitility.setDefaultPollDelay(Duration.ZERO);
-    Awaitility.setDefaultPollInterval(Duration.ofMillis(250));
+    Awaitility.setDefaultPollInterval(Duration.ofMillis(isEmulated() ? 1000 : 250));
+    api = new ApiReader(dir());
     logs = Path.of("target/node-logs", context.getRequiredTestClass().getSimpleName());
     run("rm", "-rf", logs.toString());
     run("mkdir", "-p", logs.toString());
@@ -71,17 +88,27 @@ final class RealNode
     List<Program> started = programs.subList(classPrograms, programs.size());
     started.forEach(Program::close);
     started.clear();
-    nodectl("start", "apiserver");
-    nodectl("start", "kubelet");
-    List<String> created = pods.subList(classPods, pods.size());
-    // Forced, because a pod with a claim cannot end once its driver is gone.
-    created.forEach(pod -> kubectl("delete", "pod", pod, "--force", "--ignore-not-found"));
-    created.clear();
+    run("sh", "-ec", "for part in apiserver containerd kubelet; do nodectl start $part; done");
+    delete(pods.subList(classPods, pods.size()));
+  }
+
+  private void delete(List<String> created) {
+    if (!created.isEmpty()) {
+      // Forced, because a pod with a claim cannot end once its driver is gone.
+      List<String> args =
+          new ArrayList<>(List.of("delete", "pod", "--force", "--ignore-not-found"));
+      args.addAll(created.stream().distinct().toList());
+      kubectl(args.toArray(String[]::new));
+      created.clear();
+    }
   }
 
   @Override
   public void afterAll(ExtensionContext context) {
     programs.forEach(Program::close);
+    if (isEmulated()) {
+      delete(pods);
+    }
     run("sh", "-c", "cp \"$NODE_DIR\"/*.log \"$NODE_DIR\"/audit.jsonl \"$0\"", logs.toString());
   }
 
@@ -115,16 +142,27 @@ final class RealNode
     return run("kubectl", args);
   }
 
-  /** Takes {@code start|stop|restart}, {@code kubelet|apiserver}, and extra flags for that part. */
+  /**
+   * Takes {@code start|stop|restart}, {@code kubelet|apiserver|containerd}, and extra flags for
+   * that part.
+   */
   void nodectl(String... args) {
     run("nodectl", args);
   }
 
   /** Reads an object or a list, as in {@code get("kcnr", RealNode.NAME)}; fails if it is absent. */
   JsonNode get(String... what) {
+    if (what.length == 2 && !what[1].startsWith("-") && QUICK_PATHS.containsKey(what[0])) {
+      return api(QUICK_PATHS.get(what[0]) + what[1]);
+    }
     List<String> args = new ArrayList<>(List.of("get", "-o", "json"));
     args.addAll(List.of(what));
     return JsonMapper.shared().readTree(kubectl(args.toArray(String[]::new)));
+  }
+
+  /** Reads a path of the API server, which is much cheaper to poll than kubectl. */
+  JsonNode api(String path) {
+    return api.get(path);
   }
 
   /** Creates or updates the objects of a YAML or JSON manifest. */
@@ -157,6 +195,21 @@ final class RealNode
   /** Runs a shell command in a pod and returns its standard output. */
   String exec(String pod, String script) {
     return kubectl("exec", pod, "--", "sh", "-c", script);
+  }
+
+  /** Runs a shell command in one container of a pod. */
+  String exec(String pod, String container, String script) {
+    return kubectl("exec", pod, "-c", container, "--", "sh", "-c", script);
+  }
+
+  /** What the current run of a container has printed. */
+  String logs(String pod, String container) {
+    return kubectl("logs", pod, "-c", container);
+  }
+
+  /** The kubelet runs each manifest that is written into this directory. */
+  Path staticPodDir() {
+    return dir().resolve("static-pods");
   }
 
   /** Deletes a pod, and waits until the kubelet has finished with it. */
