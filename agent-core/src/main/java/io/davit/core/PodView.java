@@ -2,10 +2,15 @@ package io.davit.core;
 
 import com.google.protobuf.ByteString;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.TreeMap;
+import java.util.function.BinaryOperator;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +25,8 @@ import org.jspecify.annotations.Nullable;
  * <p>Any accessor throws {@link MalformedPodException} if the part that it reads is damaged.
  */
 public final class PodView {
+  private static final BinaryOperator<Quantity> LARGER = BinaryOperator.maxBy(Quantity::compareTo);
+
   private final ByteString bytes;
   private final PodFields metadata;
   private final PodFields spec;
@@ -57,6 +64,14 @@ public final class PodView {
       uid = known;
     }
     return known;
+  }
+
+  /**
+   * The UID by which the kubelet, the runtime and cgroup paths know the pod. It differs from {@link
+   * #uid()} only for a static pod, and outlasts the API server's mirror of that pod.
+   */
+  public String kubeletUid() {
+    return annotation("kubernetes.io/config.mirror").orElse(uid());
   }
 
   public String name() {
@@ -134,6 +149,88 @@ public final class PodView {
     return spec.list(20, PodView::container);
   }
 
+  /** The init containers that keep running beside the others. */
+  public List<Container> sidecars() {
+    return initContainers().stream().filter(PodView::isSidecar).toList();
+  }
+
+  /** The containers that were added to the running pod, as by {@code kubectl debug}. */
+  public List<Container> ephemeralContainers() {
+    return spec.list(34, ephemeral -> container(ephemeral.message(1)));
+  }
+
+  /** What the spec requests for the pod as a whole. Most pods leave that to their containers. */
+  public Map<String, Quantity> podRequests() {
+    return spec.message(40).quantities(2);
+  }
+
+  /** The limits that the spec sets for the pod as a whole. */
+  public Map<String, Quantity> podLimits() {
+    return spec.message(40).quantities(1);
+  }
+
+  /**
+   * The requests that the kubelet has granted one of this pod's containers. They differ from the
+   * spec's while a resize is deferred or infeasible, and are the spec's until the kubelet reports.
+   */
+  public Map<String, Quantity> grantedRequests(Container container) {
+    return statusOf(container.name())
+        .map(found -> found.has(10) ? found.quantities(10) : found.message(11).quantities(2))
+        .filter(granted -> !granted.isEmpty())
+        .orElse(container.requests());
+  }
+
+  /** {@link #podRequests()} in the amounts that the kubelet has granted. */
+  public Map<String, Quantity> grantedPodRequests() {
+    Map<String, Quantity> granted = new TreeMap<>(podRequests());
+    Map<String, Quantity> overhead = spec.quantities(32);
+    // The kubelet reports the pod's total, which includes the overhead.
+    status
+        .quantities(19)
+        .forEach(
+            (resource, total) -> {
+              Quantity extra = overhead.get(resource);
+              granted.replace(resource, extra == null ? total : total.minus(extra));
+            });
+    return Collections.unmodifiableMap(granted);
+  }
+
+  /**
+   * What the pod takes from the node, from granted requests: the most that its containers need at
+   * one time, or the pod-level request where there is one, plus the runtime's overhead.
+   */
+  public Map<String, Quantity> effectiveRequests() {
+    Map<String, Quantity> running = new TreeMap<>();
+    Map<String, Quantity> peak = new TreeMap<>();
+    for (Container init : initContainers()) {
+      Map<String, Quantity> during = isSidecar(init) ? running : new TreeMap<>(running);
+      merge(during, grantedRequests(init), Quantity::plus);
+      merge(peak, during, LARGER);
+    }
+    containers().forEach(container -> merge(running, grantedRequests(container), Quantity::plus));
+    merge(peak, running, LARGER);
+    peak.putAll(grantedPodRequests());
+    merge(peak, spec.quantities(32), Quantity::plus);
+    return Collections.unmodifiableMap(peak);
+  }
+
+  /**
+   * Katalyst's class of service: {@code shared_cores}, which is the default, {@code
+   * dedicated_cores}, {@code reclaimed_cores} or {@code system_cores}.
+   */
+  public String qosLevel() {
+    return annotation("katalyst.kubewharf.io/qos_level")
+        .map(String::strip)
+        .filter(level -> !level.isEmpty())
+        .orElse("shared_cores");
+  }
+
+  /** Whether the phase is {@code Succeeded} or {@code Failed}, so that nothing will run again. */
+  public boolean isFinished() {
+    String phase = phase();
+    return phase.equals("Succeeded") || phase.equals("Failed");
+  }
+
   /** {@code Pending}, {@code Running}, {@code Succeeded}, {@code Failed} or {@code Unknown}. */
   public String phase() {
     return status.string(1);
@@ -155,6 +252,31 @@ public final class PodView {
 
   public List<ContainerStatus> initContainerStatuses() {
     return status.list(10, PodView::containerStatus);
+  }
+
+  public List<ContainerStatus> ephemeralContainerStatuses() {
+    return status.list(13, PodView::containerStatus);
+  }
+
+  /** The status of a container of any kind. */
+  public Optional<ContainerStatus> containerStatus(String name) {
+    return statusOf(name).map(PodView::containerStatus);
+  }
+
+  private Optional<PodFields> statusOf(String name) {
+    return Stream.of(8, 10, 13)
+        .flatMap(field -> status.list(field, Function.identity()).stream())
+        .filter(found -> found.string(1).equals(name))
+        .findFirst();
+  }
+
+  private static boolean isSidecar(Container init) {
+    return init.restartPolicy().equals("Always");
+  }
+
+  private static void merge(
+      Map<String, Quantity> into, Map<String, Quantity> more, BinaryOperator<Quantity> how) {
+    more.forEach((resource, amount) -> into.merge(resource, amount, how));
   }
 
   private static Container container(PodFields container) {
@@ -218,7 +340,13 @@ public final class PodView {
    * @param containerId as in {@code containerd://4f2a}, or empty before the container is created
    */
   public record ContainerStatus(
-      String name, String containerId, ContainerState state, boolean ready, int restartCount) {}
+      String name, String containerId, ContainerState state, boolean ready, int restartCount) {
+
+    /** The ID as the runtime and cgroup paths have it, without {@code containerd://}. */
+    public String runtimeId() {
+      return containerId.substring(containerId.lastIndexOf('/') + 1);
+    }
+  }
 
   /** Where a container is in its life. */
   public enum ContainerState {

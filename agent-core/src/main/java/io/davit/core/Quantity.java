@@ -78,6 +78,18 @@ public final class Quantity implements Comparable<Quantity> {
     return toLong(amount.scaleByPowerOfTen(3));
   }
 
+  public Quantity plus(Quantity other) {
+    return of(amount.add(other.amount));
+  }
+
+  public Quantity minus(Quantity other) {
+    return of(amount.subtract(other.amount));
+  }
+
+  private static Quantity of(BigDecimal amount) {
+    return new Quantity(amount.stripTrailingZeros().toPlainString(), amount);
+  }
+
   private static long toLong(BigDecimal value) {
     return value
         .min(BigDecimal.valueOf(Long.MAX_VALUE))
@@ -101,7 +113,7 @@ public final class Quantity implements Comparable<Quantity> {
     return amount.hashCode();
   }
 
-  /** The quantity as it was written. */
+  /** The quantity as it was written, or in base units if it was calculated. */
   @Override
   public String toString() {
     return text;

@@ -36,7 +36,9 @@ public final class PodBuilder {
   private final Map<String, String> annotations = new TreeMap<>();
   private final Map<String, Message> containers = new LinkedHashMap<>();
   private final Map<String, Message> initContainers = new LinkedHashMap<>();
+  private final Map<String, Message> ephemeralContainers = new LinkedHashMap<>();
   private final Map<String, Message> statuses = new LinkedHashMap<>();
+  private final Map<String, Map<String, String>> granted = new LinkedHashMap<>();
 
   private PodBuilder(String name) {
     this.name = name;
@@ -80,6 +82,16 @@ public final class PodBuilder {
   public PodBuilder annotation(String key, String value) {
     annotations.put(key, value);
     return this;
+  }
+
+  /** Sets Katalyst's class of service, such as {@code reclaimed_cores}. */
+  public PodBuilder qosLevel(String level) {
+    return annotation("katalyst.kubewharf.io/qos_level", level);
+  }
+
+  /** Makes this the API server's mirror of a static pod, which the kubelet knows by another UID. */
+  public PodBuilder mirrorOf(String kubeletUid) {
+    return annotation("kubernetes.io/config.mirror", kubeletUid);
   }
 
   /** Adds a controlling owner from {@code apps/v1}, such as a {@code DaemonSet}. */
@@ -134,8 +146,38 @@ public final class PodBuilder {
     return this;
   }
 
+  /** Adds a container as {@code kubectl debug} does. */
+  public PodBuilder ephemeralContainer(String name) {
+    ephemeralContainers.put(name, new Message().set(1, containerSpec(name, Map.of(), Map.of())));
+    return this;
+  }
+
+  /** Sets the requests, and equal limits, of the pod as a whole. */
+  public PodBuilder podResources(Map<String, String> requests) {
+    spec.set(40, new Message().quantities(1, requests).quantities(2, requests));
+    return this;
+  }
+
+  /** Sets what the pod's runtime class adds to its requests. */
+  public PodBuilder overhead(Map<String, String> amounts) {
+    spec.quantities(32, amounts);
+    return this;
+  }
+
+  /** Sets the requests that the kubelet has granted a container, whatever the spec now wishes. */
+  public PodBuilder granted(String container, Map<String, String> requests) {
+    granted.put(container, Map.copyOf(requests));
+    return this;
+  }
+
+  /** Sets the total that the kubelet has granted the pod, overhead included. */
+  public PodBuilder grantedToPod(Map<String, String> requests) {
+    status.quantities(19, requests);
+    return this;
+  }
+
   /**
-   * Sets the status of a container or init container.
+   * Sets the status of a container of any kind.
    *
    * @param containerId as in {@code containerd://4f2a}
    */
@@ -186,16 +228,21 @@ public final class PodBuilder {
     containers.values().forEach(container -> fullSpec.add(2, container));
     initContainers.values().forEach(container -> fullSpec.add(20, container));
     Message fullStatus = status.copy();
-    statuses.forEach((of, state) -> fullStatus.add(initContainers.containsKey(of) ? 10 : 8, state));
+    ephemeralContainers.values().forEach(container -> fullSpec.add(34, container));
+    Map<String, Message> reported = new LinkedHashMap<>(statuses);
+    granted.keySet().forEach(of -> reported.putIfAbsent(of, new Message().set(1, of)));
+    reported.forEach(
+        (of, state) ->
+            fullStatus.add(
+                initContainers.containsKey(of) ? 10 : ephemeralContainers.containsKey(of) ? 13 : 8,
+                state.copy().quantities(10, granted.getOrDefault(of, Map.of()))));
     return PodView.of(
         new Message().set(1, fullMetadata).set(2, fullSpec).set(3, fullStatus).toBytes());
   }
 
   private static Message containerSpec(
       String name, Map<String, String> requests, Map<String, String> limits) {
-    Message resources = new Message();
-    new TreeMap<>(limits).forEach((key, amount) -> resources.add(1, quantity(key, amount)));
-    new TreeMap<>(requests).forEach((key, amount) -> resources.add(2, quantity(key, amount)));
+    Message resources = new Message().quantities(1, limits).quantities(2, requests);
     return new Message().set(1, name).set(2, "example.com/" + name).set(8, resources);
   }
 
@@ -234,6 +281,12 @@ public final class PodBuilder {
 
     Message add(int field, Message value) {
       fields.mergeLengthDelimitedField(field, value.toBytes());
+      return this;
+    }
+
+    Message quantities(int field, Map<String, String> amounts) {
+      fields.clearField(field);
+      new TreeMap<>(amounts).forEach((resource, amount) -> add(field, quantity(resource, amount)));
       return this;
     }
 

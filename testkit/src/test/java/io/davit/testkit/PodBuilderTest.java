@@ -84,6 +84,57 @@ class PodBuilderTest {
   }
 
   @Test
+  void aStaticPodKeepsTheKubeletsUidAndAnOrdinaryOneItsOwn() {
+    assertThat(PodBuilder.pod("etcd").uid("m1").mirrorOf("k").build().kubeletUid()).isEqualTo("k");
+    assertThat(PodBuilder.pod("web").uid("u1").build().kubeletUid()).isEqualTo("u1");
+  }
+
+  @Test
+  void readsQosLevelFinishedPhaseAndContainersOfEveryKind() {
+    PodBuilder builder =
+        PodBuilder.pod("web")
+            .initContainer("setup", Map.of())
+            .sidecar("proxy", Map.of())
+            .ephemeralContainer("debug")
+            .containerStatus("debug", "cri-o://4f2a", ContainerState.RUNNING);
+    PodView pod = builder.build();
+
+    assertThat(pod.qosLevel()).isEqualTo("shared_cores");
+    assertThat(pod.isFinished()).isFalse();
+    assertThat(pod.sidecars()).map(Container::name).containsExactly("proxy");
+    assertThat(pod.ephemeralContainers()).map(Container::name).containsExactly("debug");
+    assertThat(pod.ephemeralContainerStatuses()).hasSize(1);
+    assertThat(pod.containerStatus("debug").orElseThrow().runtimeId()).isEqualTo("4f2a");
+    assertThat(pod.containerStatus("setup")).isEmpty();
+    assertThat(builder.qosLevel(" system_cores\n").build().qosLevel()).isEqualTo("system_cores");
+    assertThat(builder.phase("Succeeded").build().isFinished()).isTrue();
+  }
+
+  @Test
+  void effectiveRequestsAreThePeakOfWhatWasGrantedPlusOverhead() {
+    PodBuilder builder =
+        PodBuilder.pod("web")
+            .sidecar("proxy", Map.of("cpu", "1", "memory", "1Gi"))
+            .initContainer("setup", Map.of("cpu", "4"))
+            .container("app", Map.of("cpu", "64", "memory", "2Gi"))
+            .granted("app", Map.of("cpu", "2", "memory", "2Gi"))
+            .overhead(Map.of("cpu", "250m"));
+
+    assertThat(builder.build().effectiveRequests())
+        .isEqualTo(Map.of("cpu", Quantity.parse("5250m"), "memory", Quantity.parse("3Gi")));
+
+    PodView whole =
+        builder
+            .podResources(Map.of("cpu", "16"))
+            .grantedToPod(Map.of("cpu", "8250m", "memory", "3Gi"))
+            .build();
+    assertThat(whole.podRequests()).isEqualTo(Map.of("cpu", Quantity.parse("16")));
+    assertThat(whole.grantedPodRequests()).isEqualTo(Map.of("cpu", Quantity.parse("8")));
+    assertThat(whole.effectiveRequests())
+        .isEqualTo(Map.of("cpu", Quantity.parse("8250m"), "memory", Quantity.parse("3Gi")));
+  }
+
+  @Test
   void refusesAnAmountThatIsNoQuantity() {
     assertThatIllegalArgumentException()
         .isThrownBy(() -> PodBuilder.pod("web").container("app", Map.of("memory", "1GB")))
