@@ -2,6 +2,7 @@ package io.davit.resource;
 
 import io.davit.core.PodView;
 import io.davit.proto.qrm.ResourceAllocationInfo;
+import io.davit.resource.internal.enforce.CpusetApplier;
 import java.nio.file.Path;
 import java.util.Map;
 

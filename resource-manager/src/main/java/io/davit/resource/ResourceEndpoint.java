@@ -24,6 +24,9 @@ import io.davit.proto.qrm.ResourceAllocationInfo;
 import io.davit.proto.qrm.ResourcePluginGrpc;
 import io.davit.proto.qrm.ResourcePluginOptions;
 import io.davit.proto.qrm.ResourceRequest;
+import io.davit.resource.internal.enforce.CpusetApplier;
+import io.davit.resource.internal.topology.Hint;
+import io.davit.resource.internal.topology.NumaNodes;
 import io.davit.skeleton.CpuSet;
 import io.grpc.MethodDescriptor;
 import io.grpc.Status;
@@ -44,7 +47,7 @@ import java.util.function.Function;
  * that names the plugin.
  */
 public final class ResourceEndpoint {
-  static final int MAX_ALLOCATION_BYTES = 64 << 10;
+  public static final int MAX_ALLOCATION_BYTES = 64 << 10;
   private static final int PRE_START_TIMEOUT_FACTOR = 3;
 
   private final ComponentRuntime runtime;
@@ -54,7 +57,7 @@ public final class ResourceEndpoint {
   private final Map<String, String> problems = new ConcurrentSkipListMap<>();
   private final AtomicInteger admissionCalls = new AtomicInteger();
 
-  ResourceEndpoint(
+  public ResourceEndpoint(
       ComponentRuntime runtime,
       PluginConnection connection,
       ResourcePluginOptions options,
@@ -124,7 +127,7 @@ public final class ResourceEndpoint {
         answer -> answer);
   }
 
-  CompletableFuture<List<Hint>> hints(ResourceRequest request, NumaNodes nodes) {
+  public CompletableFuture<List<Hint>> hints(ResourceRequest request, NumaNodes nodes) {
     return admissionCall(
         ResourcePluginGrpc.getGetTopologyHintsMethod(),
         request,
@@ -135,7 +138,7 @@ public final class ResourceEndpoint {
         });
   }
 
-  CompletableFuture<ResourceAllocation> allocate(ResourceRequest request) {
+  public CompletableFuture<ResourceAllocation> allocate(ResourceRequest request) {
     return admissionCall(
         ResourcePluginGrpc.getAllocateMethod(),
         request,
@@ -146,29 +149,29 @@ public final class ResourceEndpoint {
         });
   }
 
-  CompletableFuture<RemovePodResponse> removePod(String uid) {
+  public CompletableFuture<RemovePodResponse> removePod(String uid) {
     return call(
         ResourcePluginGrpc.getRemovePodMethod(),
         RemovePodRequest.newBuilder().setPodUid(uid).build());
   }
 
   /** A RemovePod that nothing waits for. A failure still shows in {@link #problems}. */
-  void removePodOnce(String uid) {
+  public void removePodOnce(String uid) {
     var unused = removePod(uid);
   }
 
   /** Whether a GetTopologyHints or an Allocate is under way. */
-  boolean isAdmitting() {
+  public boolean isAdmitting() {
     return admissionCalls.get() > 0;
   }
 
   /** The latest call of each method, if it failed. */
-  List<String> problems() {
+  public List<String> problems() {
     return List.copyOf(problems.values());
   }
 
   /** Throws {@link IllegalArgumentException} if the allocation is unfit to store or apply. */
-  static void check(ResourceAllocation allocation) {
+  public static void check(ResourceAllocation allocation) {
     if (allocation.getSerializedSize() > MAX_ALLOCATION_BYTES) {
       throw new IllegalArgumentException(
           "an allocation of %d bytes is over the limit of %d"

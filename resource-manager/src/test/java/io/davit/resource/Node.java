@@ -35,7 +35,7 @@ import org.awaitility.core.ConditionFactory;
 import org.awaitility.core.ThrowingRunnable;
 
 /** A manager with an API server, stub plugins and an applier that records what it is given. */
-final class Node implements AllocationApplier {
+public final class Node implements AllocationApplier {
   static final ResourcePluginOptions ALIGNED =
       ResourcePluginOptions.newBuilder().setWithTopologyAlignment(true).build();
   static final ResourcePluginOptions RECONCILED =
@@ -106,7 +106,7 @@ final class Node implements AllocationApplier {
     return QrmResponses.allocation(request, info(cpuset));
   }
 
-  static ResourceAllocationInfo info(String cpuset) {
+  public static ResourceAllocationInfo info(String cpuset) {
     return QrmResponses.cpus(CpuSet.of(0)).toBuilder().setAllocationResult(cpuset).build();
   }
 

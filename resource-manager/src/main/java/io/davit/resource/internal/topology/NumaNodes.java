@@ -1,4 +1,4 @@
-package io.davit.resource;
+package io.davit.resource.internal.topology;
 
 import io.davit.proto.qrm.ListOfTopologyHints;
 import io.davit.proto.qrm.TopologyHint;
@@ -7,24 +7,24 @@ import java.util.Arrays;
 import java.util.List;
 
 /** Converts between hints on the wire, whose node IDs may be sparse, and dense masks. */
-final class NumaNodes {
-  static final int MAX_NODES = 8;
+public final class NumaNodes {
+  public static final int MAX_NODES = 8;
 
   /** Enough for every mask, both preferred and not. */
   static final int MAX_HINTS = 2 << MAX_NODES;
 
   private final long[] ids;
 
-  NumaNodes(CpuSet nodes) {
+  public NumaNodes(CpuSet nodes) {
     this.ids = nodes.stream().asLongStream().toArray();
   }
 
-  int all() {
+  public int all() {
     return (1 << ids.length) - 1;
   }
 
   /** Throws {@link IllegalArgumentException} if the hints do not fit this machine. */
-  List<Hint> fromWire(ListOfTopologyHints hints) {
+  public List<Hint> fromWire(ListOfTopologyHints hints) {
     if (hints.getHintsCount() > MAX_HINTS) {
       throw new IllegalArgumentException(
           hints.getHintsCount() + " hints are more than the limit of " + MAX_HINTS);
@@ -46,7 +46,7 @@ final class NumaNodes {
     return new Hint(mask, hint.getPreferred());
   }
 
-  TopologyHint toWire(Hint hint) {
+  public TopologyHint toWire(Hint hint) {
     TopologyHint.Builder wire = TopologyHint.newBuilder().setPreferred(hint.preferred());
     for (int i = 0; i < ids.length; i++) {
       if ((hint.mask() >> i & 1) == 1) {

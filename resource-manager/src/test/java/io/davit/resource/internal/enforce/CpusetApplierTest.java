@@ -1,10 +1,11 @@
-package io.davit.resource;
+package io.davit.resource.internal.enforce;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import io.davit.core.PodView;
 import io.davit.proto.qrm.ResourceAllocationInfo;
+import io.davit.resource.AllocationApplier;
 import io.davit.testkit.PodBuilder;
 import java.io.IOException;
 import java.nio.file.Files;

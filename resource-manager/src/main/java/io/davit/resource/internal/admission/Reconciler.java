@@ -1,4 +1,4 @@
-package io.davit.resource;
+package io.davit.resource.internal.admission;
 
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
@@ -9,8 +9,9 @@ import io.davit.core.internal.text.Errors;
 import io.davit.proto.qrm.ContainerResources;
 import io.davit.proto.qrm.ContainerType;
 import io.davit.proto.qrm.ResourceAllocation;
-import io.davit.resource.PodState.Grant;
-import io.davit.resource.Pods.Demand;
+import io.davit.resource.ResourceEndpoint;
+import io.davit.resource.internal.admission.PodState.Grant;
+import io.davit.resource.internal.admission.Pods.Demand;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
@@ -20,7 +21,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Asks one plugin what it holds, and lines its answer up with the pods. Confined to the loop. */
-final class Reconciler {
+public final class Reconciler {
   private static final Logger log = LoggerFactory.getLogger(Reconciler.class);
   private static final int MAX_STRAYS_PER_ROUND = 100;
 
@@ -34,7 +35,7 @@ final class Reconciler {
   private boolean asking;
   private boolean closed;
 
-  Reconciler(
+  public Reconciler(
       ComponentRuntime runtime,
       ResourceEndpoint endpoint,
       Map<String, TrackedPod> pods,
@@ -48,7 +49,7 @@ final class Reconciler {
     this.outage = new FailureState(log, "reconciling with plugin " + endpoint.resourceName());
   }
 
-  void ask() {
+  public void ask() {
     if (asking || !endpoint.options().getNeedReconcile()) {
       return;
     }
@@ -169,11 +170,11 @@ final class Reconciler {
     }
   }
 
-  Optional<String> problem() {
+  public Optional<String> problem() {
     return outage.problem();
   }
 
-  void close() {
+  public void close() {
     closed = true;
   }
 }

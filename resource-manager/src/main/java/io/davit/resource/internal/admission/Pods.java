@@ -1,4 +1,4 @@
-package io.davit.resource;
+package io.davit.resource.internal.admission;
 
 import io.davit.core.PodView;
 import io.davit.core.PodView.Container;
@@ -11,7 +11,7 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** What QRM reads from a pod. */
-final class Pods {
+public final class Pods {
   private Pods() {}
 
   /**
@@ -52,7 +52,7 @@ final class Pods {
   }
 
   /** The UID in cgroup and log paths. For a static pod it is not that of the API server's copy. */
-  static String kubeletUid(PodView pod) {
+  public static String kubeletUid(PodView pod) {
     return pod.annotation("kubernetes.io/config.mirror").orElse(pod.uid());
   }
 

@@ -1,11 +1,12 @@
-package io.davit.resource;
+package io.davit.resource.internal.admission;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.io.Resources;
 import io.davit.core.CheckpointStore;
 import io.davit.proto.qrm.ResourceAllocation;
-import io.davit.resource.PodState.Grant;
+import io.davit.resource.Node;
+import io.davit.resource.internal.admission.PodState.Grant;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,4 +1,4 @@
-package io.davit.resource;
+package io.davit.resource.internal.topology;
 
 import java.util.HashMap;
 import java.util.List;

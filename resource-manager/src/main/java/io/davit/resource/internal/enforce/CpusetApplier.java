@@ -1,10 +1,12 @@
-package io.davit.resource;
+package io.davit.resource.internal.enforce;
 
 import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import io.davit.core.PodView;
 import io.davit.proto.qrm.ResourceAllocationInfo;
+import io.davit.resource.AllocationApplier;
+import io.davit.resource.internal.admission.Pods;
 import io.davit.skeleton.CpuSet;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,9 +22,9 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Writes a container's {@code cpuset.cpus} and {@code cpuset.mems}: both, or neither. */
-final class CpusetApplier implements AllocationApplier {
-  static final String CPUS = "CpusetCpus";
-  static final String MEMS = "CpusetMems";
+public final class CpusetApplier implements AllocationApplier {
+  public static final String CPUS = "CpusetCpus";
+  public static final String MEMS = "CpusetMems";
 
   private static final Pattern PATH_SAFE = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_-]*");
 
@@ -33,7 +35,7 @@ final class CpusetApplier implements AllocationApplier {
   private final Path mount;
   private final Path v1;
 
-  CpusetApplier(Path mount) {
+  public CpusetApplier(Path mount) {
     this.mount = mount;
     this.v1 = mount.resolve("cpuset");
   }

@@ -1,4 +1,4 @@
-package io.davit.resource;
+package io.davit.resource.internal.topology;
 
 import static io.davit.resource.TopologyPolicy.BEST_EFFORT;
 import static io.davit.resource.TopologyPolicy.NUMERIC;
@@ -11,6 +11,7 @@ import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import io.davit.proto.qrm.ListOfTopologyHints;
 import io.davit.proto.qrm.TopologyHint;
+import io.davit.resource.TopologyPolicy;
 import io.davit.skeleton.CpuSet;
 import java.util.ArrayList;
 import java.util.Collections;

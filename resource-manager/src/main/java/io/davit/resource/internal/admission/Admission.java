@@ -1,4 +1,4 @@
-package io.davit.resource;
+package io.davit.resource.internal.admission;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.stream.Collectors.groupingBy;
@@ -13,8 +13,13 @@ import io.davit.core.internal.concurrent.Futures;
 import io.davit.core.internal.text.Errors;
 import io.davit.proto.qrm.ResourceAllocationInfo;
 import io.davit.proto.qrm.ResourceRequest;
-import io.davit.resource.PodState.Grant;
-import io.davit.resource.Pods.Demand;
+import io.davit.resource.ResourceEndpoint;
+import io.davit.resource.TopologyPolicy;
+import io.davit.resource.internal.admission.PodState.Grant;
+import io.davit.resource.internal.admission.Pods.Demand;
+import io.davit.resource.internal.topology.Hint;
+import io.davit.resource.internal.topology.HintMerger;
+import io.davit.resource.internal.topology.NumaNodes;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -32,7 +37,7 @@ import java.util.function.Function;
  * <p>It commits the grants only if all of them succeed. Otherwise the plugins that it called remain
  * holders without grants, and the host sends them RemovePod.
  */
-final class Admission {
+public final class Admission {
   private final ComponentRuntime runtime;
   private final Placement placement;
   private final PodCheckpoints checkpoints;
@@ -43,7 +48,7 @@ final class Admission {
   private final Table<String, String, Grant> granted = TreeBasedTable.create();
 
   /** This machine's nodes, and the policy for choosing among them. */
-  record Placement(NumaNodes nodes, HintMerger merger) {}
+  public record Placement(NumaNodes nodes, HintMerger merger) {}
 
   Admission(
       ComponentRuntime runtime,

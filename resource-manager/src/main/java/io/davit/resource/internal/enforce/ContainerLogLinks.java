@@ -1,4 +1,4 @@
-package io.davit.resource;
+package io.davit.resource.internal.enforce;
 
 import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.Cancellable;
@@ -21,7 +21,7 @@ import org.slf4j.LoggerFactory;
  * as it has started one. The pod's status says the same, but up to a second later. Confined to the
  * loop.
  */
-final class ContainerLogLinks {
+public final class ContainerLogLinks {
   private static final Logger log = LoggerFactory.getLogger(ContainerLogLinks.class);
 
   // POD_NAMESPACE_CONTAINER-ID.log -> /var/log/pods/NAMESPACE_POD_UID/CONTAINER/RESTARTS.log
@@ -29,7 +29,7 @@ final class ContainerLogLinks {
   private static final Pattern TARGET = Pattern.compile("_([^_/]+)/([^/]+)/(\\d{1,9})\\.log$");
 
   /** The latest start of one container. */
-  record Start(String containerId, int restartCount) {}
+  public record Start(String containerId, int restartCount) {}
 
   private record Key(String kubeletUid, String container) {}
 
@@ -42,18 +42,18 @@ final class ContainerLogLinks {
   private boolean dirty;
 
   /** The callback gets the kubelet's UID of each pod in which a container has started. */
-  ContainerLogLinks(ComponentRuntime runtime, Path dir, Consumer<String> onStart) {
+  public ContainerLogLinks(ComponentRuntime runtime, Path dir, Consumer<String> onStart) {
     this.runtime = runtime;
     this.dir = dir;
     this.onStart = onStart;
     this.watch = runtime.watcher().watch(dir, this::wake);
   }
 
-  Optional<Start> latest(String kubeletUid, String container) {
+  public Optional<Start> latest(String kubeletUid, String container) {
     return Optional.ofNullable(starts.get(new Key(kubeletUid, container)));
   }
 
-  void wake() {
+  public void wake() {
     dirty = scanning;
     if (scanning) {
       return;
@@ -108,7 +108,7 @@ final class ContainerLogLinks {
     }
   }
 
-  void close() {
+  public void close() {
     watch.cancel();
   }
 }

@@ -1,4 +1,4 @@
-package io.davit.resource;
+package io.davit.resource.internal.admission;
 
 import com.google.common.collect.ImmutableSortedSet;
 import com.google.common.collect.ImmutableTable;
@@ -9,7 +9,7 @@ import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.CodedOutputStream;
 import io.davit.proto.qrm.ResourceAllocation;
 import io.davit.proto.qrm.ResourceAllocationInfo;
-import io.davit.resource.Pods.Demand;
+import io.davit.resource.internal.admission.Pods.Demand;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.Collections;
@@ -29,7 +29,7 @@ import java.util.function.Consumer;
  * @param lost the grants that their plugin no longer knows and has yet to make again. A container
  *     may still be running on them.
  */
-record PodState(
+public record PodState(
     ImmutableSortedSet<String> holders,
     ImmutableTable<String, String, Grant> grants,
     ImmutableTable<String, String, Grant> lost) {
@@ -96,11 +96,11 @@ record PodState(
   }
 
   /** By container and resource. A resource's own plugin overrules one that merely adds it. */
-  Map<String, Map<String, ResourceAllocationInfo>> allocations() {
+  public Map<String, Map<String, ResourceAllocationInfo>> allocations() {
     return allocations(grants);
   }
 
-  static Map<String, Map<String, ResourceAllocationInfo>> allocations(
+  public static Map<String, Map<String, ResourceAllocationInfo>> allocations(
       Table<String, String, Grant> grants) {
     Map<String, Map<String, ResourceAllocationInfo>> containers = new TreeMap<>();
     grants

@@ -1,4 +1,4 @@
-package io.davit.resource;
+package io.davit.resource.internal;
 
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
@@ -14,6 +14,14 @@ import io.davit.kube.internal.NodePods;
 import io.davit.proto.qrm.Empty;
 import io.davit.proto.qrm.ResourcePluginGrpc;
 import io.davit.proto.qrm.ResourcePluginOptions;
+import io.davit.resource.ResourceEndpoint;
+import io.davit.resource.ResourceManager;
+import io.davit.resource.internal.admission.Admission;
+import io.davit.resource.internal.admission.PodCheckpoints;
+import io.davit.resource.internal.admission.PodLedger;
+import io.davit.resource.internal.admission.PodState;
+import io.davit.resource.internal.admission.Reconciler;
+import io.davit.resource.internal.admission.TrackedPod;
 import io.grpc.Status;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -30,7 +38,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A running {@link ResourceManager}: it joins plugins, pods and timers. Confined to the loop. */
-final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
+public final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
   private static final Logger log = LoggerFactory.getLogger(ResourceManager.class);
   private static final Duration REAPPLY_INTERVAL = Duration.ofSeconds(30);
   private static final Duration TAKEOVER_INTERVAL = Duration.ofMillis(500);
@@ -52,7 +60,7 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
   private boolean inCharge;
   private boolean stopped;
 
-  ResourceHost(
+  public ResourceHost(
       ComponentRuntime runtime,
       ManagerSettings settings,
       Admission.Placement placement,
@@ -72,7 +80,7 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
   }
 
   /** With nothing saved it stands by: plugins may register, but are asked nothing. */
-  void start(Optional<Map<String, PodState>> saved, Duration reconcileInterval) {
+  public void start(Optional<Map<String, PodState>> saved, Duration reconcileInterval) {
     registry.discover();
     legacy.serve(true);
     timers.add(runtime.loop().every(reconcileInterval, this::reconcile));
@@ -113,11 +121,11 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
     onTakeOver.run();
   }
 
-  EndpointRegistry<ResourceEndpoint> registry() {
+  public EndpointRegistry<ResourceEndpoint> registry() {
     return registry;
   }
 
-  Optional<PodState> state(String podUid) {
+  public Optional<PodState> state(String podUid) {
     return Optional.ofNullable(ledger.pods().get(podUid)).map(pod -> pod.state);
   }
 
@@ -179,7 +187,7 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
     ledger.pluginsChanged();
   }
 
-  ComponentHealth health() {
+  public ComponentHealth health() {
     List<String> problems = new ArrayList<>(nodePods.problems());
     reconcilers.values().forEach(reconciler -> reconciler.problem().ifPresent(problems::add));
     List<String> ofPods = ledger.pods().values().stream().flatMap(TrackedPod::problems).toList();
@@ -193,7 +201,7 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
         .and(ledger.containers().health());
   }
 
-  List<PluginStatus> plugins() {
+  public List<PluginStatus> plugins() {
     return registry.plugins().stream()
         .map(
             status ->
@@ -212,7 +220,7 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
   }
 
   /** Asks plugins nothing more, but keeps their connections, so that they can leave quietly. */
-  void stop() {
+  public void stop() {
     stopped = true;
     inCharge = false;
     nextTakeOver.cancel();
@@ -223,7 +231,7 @@ final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
   }
 
   /** Follows {@link #stop}. The future completes when the legacy socket is gone. */
-  CompletableFuture<?> close() {
+  public CompletableFuture<?> close() {
     registry.close();
     return legacy.close();
   }

@@ -1,4 +1,4 @@
-package io.davit.resource;
+package io.davit.resource.internal.admission;
 
 import com.google.common.collect.Sets;
 import io.davit.core.PodView;
@@ -6,7 +6,9 @@ import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.Futures;
 import io.davit.core.internal.discovery.EndpointRegistry;
 import io.davit.core.internal.text.Errors;
-import io.davit.resource.Pods.Demand;
+import io.davit.resource.ResourceEndpoint;
+import io.davit.resource.internal.ManagerSettings;
+import io.davit.resource.internal.admission.Pods.Demand;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -22,7 +24,7 @@ import java.util.stream.Collectors;
  * {@link #advance()}, which gives every idle pod its next operation: release, take over a plugin's
  * report, or admit. Confined to the loop.
  */
-final class PodLedger {
+public final class PodLedger {
   /** How long an ended pod's containers may keep its allocations from being released. */
   private static final Duration MAX_DRAIN = Duration.ofMinutes(5);
 
@@ -46,7 +48,7 @@ final class PodLedger {
   private boolean advancing;
   private boolean closed;
 
-  PodLedger(
+  public PodLedger(
       ComponentRuntime runtime,
       ManagerSettings settings,
       Admission.Placement placement,
@@ -67,21 +69,21 @@ final class PodLedger {
   }
 
   /** By UID. */
-  Map<String, TrackedPod> pods() {
+  public Map<String, TrackedPod> pods() {
     return pods;
   }
 
-  RunningContainers containers() {
+  public RunningContainers containers() {
     return containers;
   }
 
-  void restore(String uid, PodState state) {
+  public void restore(String uid, PodState state) {
     pods.put(uid, new TrackedPod(uid, uid, state));
     state.holders().forEach(registry::restore);
   }
 
   /** Takes the node's pods. A pod's absence counts only if the list is fresh. */
-  void observe(List<PodView> views, boolean fresh) {
+  public void observe(List<PodView> views, boolean fresh) {
     Set<String> active = new HashSet<>();
     for (PodView view : views) {
       TrackedPod pod = pods.get(view.uid());
@@ -125,13 +127,13 @@ final class PodLedger {
   }
 
   /** A plugin has come or gone for good, which may let refused pods in. */
-  void pluginsChanged() {
+  public void pluginsChanged() {
     epoch++;
     retry();
   }
 
   /** Tries again what failed, except for admissions, which back off. */
-  void retry() {
+  public void retry() {
     for (TrackedPod pod : pods.values()) {
       pod.paused = false;
       pod.failedReleases.clear();
@@ -140,13 +142,13 @@ final class PodLedger {
     advance();
   }
 
-  void reapply() {
+  public void reapply() {
     pods.values().forEach(pod -> pod.unapplied = true);
     advance();
   }
 
   /** Looks at every pod soon, once for any number of calls. */
-  void advance() {
+  public void advance() {
     if (!advancing) {
       advancing = true;
       runtime.loop().execute(this::advanceNow);
@@ -376,7 +378,7 @@ final class PodLedger {
     pod.reserved = Set.of();
   }
 
-  void close() {
+  public void close() {
     closed = true;
     pods.values().forEach(PodLedger::endTurn);
     containers.close();

@@ -1,4 +1,4 @@
-package io.davit.resource;
+package io.davit.resource.internal.admission;
 
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
@@ -10,6 +10,8 @@ import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.CallGuard;
 import io.davit.core.internal.text.Errors;
 import io.davit.proto.qrm.ResourceAllocationInfo;
+import io.davit.resource.AllocationApplier;
+import io.davit.resource.internal.enforce.ContainerLogLinks;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -25,7 +27,7 @@ import java.util.stream.Stream;
  * Hands running containers to the applier. It works beside a pod's other operations, so that a slow
  * plugin never delays a restarted container's cpuset. Confined to the loop.
  */
-final class RunningContainers {
+public final class RunningContainers {
   private static final int APPLIER_THREADS = 4;
 
   /** A container that has exited shows as running for a moment, and fails the applier meanwhile. */
@@ -43,7 +45,7 @@ final class RunningContainers {
   private final ContainerLogLinks links;
   private boolean closed;
 
-  RunningContainers(
+  public RunningContainers(
       ComponentRuntime runtime,
       AllocationApplier applier,
       Duration timeout,
@@ -65,7 +67,7 @@ final class RunningContainers {
   }
 
   /** Applies the pod's allocations if there is news. */
-  void apply(TrackedPod pod) {
+  public void apply(TrackedPod pod) {
     PodView view = pod.view;
     if (closed || !pod.unapplied || pod.inApplier || pod.ended || view == null) {
       return;
@@ -144,7 +146,7 @@ final class RunningContainers {
   }
 
   /** Whether any container with an allocation has outlived its pod. */
-  CompletableFuture<Boolean> anyLeft(TrackedPod pod) {
+  public CompletableFuture<Boolean> anyLeft(TrackedPod pod) {
     List<Target> targets = targets(pod);
     PodView view = pod.view;
     if (targets.isEmpty()) {
@@ -194,11 +196,11 @@ final class RunningContainers {
                     : Optional.empty());
   }
 
-  ComponentHealth health() {
+  public ComponentHealth health() {
     return guard.health();
   }
 
-  void close() {
+  public void close() {
     closed = true;
     links.close();
     guard.close();

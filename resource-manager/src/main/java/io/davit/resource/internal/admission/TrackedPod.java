@@ -1,11 +1,12 @@
-package io.davit.resource;
+package io.davit.resource.internal.admission;
 
 import io.davit.core.PodView;
 import io.davit.core.internal.concurrent.Backoff;
 import io.davit.core.internal.concurrent.Cancellable;
 import io.davit.core.internal.status.FailureState;
 import io.davit.proto.qrm.ContainerResources;
-import io.davit.resource.Pods.Demand;
+import io.davit.resource.ResourceManager;
+import io.davit.resource.internal.admission.Pods.Demand;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -18,16 +19,16 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A pod that is on the node or still owes a RemovePod. Confined to the loop. */
-final class TrackedPod {
+public final class TrackedPod {
   private static final Logger log = LoggerFactory.getLogger(ResourceManager.class);
 
   final String uid;
   final FailureState admission;
   final FailureState upkeep;
-  final FailureState applying;
+  public final FailureState applying;
 
   /** What is on disk. */
-  PodState state;
+  public PodState state;
 
   /** The latest view; null for a pod that only the checkpoint knows. */
   @Nullable PodView view;
@@ -38,7 +39,7 @@ final class TrackedPod {
   boolean activeInView;
 
   /** Whether the pod has finished or left the node, and since when. */
-  boolean ended;
+  public boolean ended;
 
   long endedAt;
 
@@ -77,9 +78,9 @@ final class TrackedPod {
   final Backoff backoff = new Backoff(Duration.ofSeconds(10), Duration.ofMinutes(5));
 
   /** Whether the applier has yet to see a change, and whether it is running now. */
-  boolean unapplied;
+  public boolean unapplied;
 
-  boolean inApplier;
+  public boolean inApplier;
 
   /** Since when the applier has failed without a break, if it has. */
   @Nullable Long applyFailingSince;
@@ -92,11 +93,11 @@ final class TrackedPod {
     this.applying = new FailureState(log, "applying the allocations of pod " + name);
   }
 
-  boolean isRefused() {
+  public boolean isRefused() {
     return refusedAtEpoch >= 0;
   }
 
-  Stream<String> problems() {
+  public Stream<String> problems() {
     return Stream.of(admission, upkeep, applying)
         .filter(outage -> !ended || outage.equals(upkeep))
         .flatMap(outage -> outage.problem().stream());

@@ -1,4 +1,4 @@
-package io.davit.resource;
+package io.davit.resource.internal;
 
 import io.davit.core.ComponentHealth;
 import io.davit.core.internal.ComponentRuntime;
@@ -15,6 +15,7 @@ import io.davit.proto.qrm.Empty;
 import io.davit.proto.qrm.RegisterRequest;
 import io.davit.proto.qrm.RegistrationGrpc;
 import io.davit.proto.qrm.ResourcePluginOptions;
+import io.davit.resource.ResourceEndpoint;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.Status;
 import java.io.IOException;

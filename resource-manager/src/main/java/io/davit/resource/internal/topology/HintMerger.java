@@ -1,6 +1,7 @@
-package io.davit.resource;
+package io.davit.resource.internal.topology;
 
 import com.google.common.collect.Maps;
+import io.davit.resource.TopologyPolicy;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.Comparator;
@@ -18,14 +19,14 @@ import java.util.Set;
  * @param all the mask of every node
  * @param aligned the resources that {@link TopologyPolicy#NUMERIC} keeps on equal nodes
  */
-record HintMerger(TopologyPolicy policy, int all, Set<String> aligned) {
+public record HintMerger(TopologyPolicy policy, int all, Set<String> aligned) {
 
   /**
    * Returns nothing if the policy refuses the container.
    *
    * @param hints by resource; an empty list means that the resource cannot be placed
    */
-  Optional<Map<String, Hint>> merge(Map<String, List<Hint>> hints) {
+  public Optional<Map<String, Hint>> merge(Map<String, List<Hint>> hints) {
     if (policy == TopologyPolicy.NUMERIC) {
       return new NumericSearch(hints, aligned).best();
     }

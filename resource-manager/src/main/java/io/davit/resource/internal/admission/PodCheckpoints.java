@@ -1,4 +1,4 @@
-package io.davit.resource;
+package io.davit.resource.internal.admission;
 
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
@@ -21,7 +21,7 @@ import org.slf4j.LoggerFactory;
  * Keeps one checkpoint per pod, so that a write costs the same however full the node is. One
  * manager at a time owns them, or the rollback of one could free what the other has just applied.
  */
-final class PodCheckpoints implements AutoCloseable {
+public final class PodCheckpoints implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(PodCheckpoints.class);
   private static final String PREFIX = "resource-manager/";
 
@@ -31,7 +31,7 @@ final class PodCheckpoints implements AutoCloseable {
   private final AsynchronousFileChannel lockFile;
   private boolean owned;
 
-  PodCheckpoints(ComponentRuntime runtime) throws IOException {
+  public PodCheckpoints(ComponentRuntime runtime) throws IOException {
     this.runtime = runtime;
     this.store = runtime.checkpoints();
     this.lockFile =
@@ -40,7 +40,7 @@ final class PodCheckpoints implements AutoCloseable {
   }
 
   /** The saved pods by UID, or nothing while another manager owns them. Blocks. */
-  synchronized Optional<Map<String, PodState>> takeOver() throws IOException {
+  public synchronized Optional<Map<String, PodState>> takeOver() throws IOException {
     try {
       owned = owned || lockFile.tryLock() != null;
     } catch (OverlappingFileLockException heldInThisProcess) {

@@ -1,5 +1,8 @@
-package io.davit.resource;
+package io.davit.resource.internal;
 
+import io.davit.resource.AllocationApplier;
+import io.davit.resource.ResourceManager;
+import io.davit.resource.TopologyPolicy;
 import io.davit.skeleton.CpuSet;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -8,7 +11,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** What a {@link ResourceManager.Builder} was told. */
-record ManagerSettings(
+public record ManagerSettings(
     TopologyPolicy policy,
     Set<String> alignedResources,
     Map<String, String> aliases,
