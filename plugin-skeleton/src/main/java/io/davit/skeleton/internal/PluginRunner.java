@@ -100,8 +100,13 @@ public final class PluginRunner {
   /** A plugin that runs inside its host. */
   public static PluginRunner inProcess(
       ComponentRuntime runtime, PluginService service, EndpointRegistry<?> host) {
-    return new PluginRunner(
-        runtime, service, () -> () -> List.of(new InProcessRoute(runtime, service, host)));
+    return withRoute(runtime, service, () -> new InProcessRoute(runtime, service, host));
+  }
+
+  /** A plugin with one route, made anew at each start, that needs no directory. */
+  public static PluginRunner withRoute(
+      ComponentRuntime runtime, PluginService service, Supplier<Route> route) {
+    return new PluginRunner(runtime, service, () -> () -> List.of(route.get()));
   }
 
   private PluginRunner(
