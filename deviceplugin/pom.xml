@@ -25,6 +25,10 @@
     </dependency>
     <dependency>
       <groupId>io.davit</groupId>
+      <artifactId>davit-node</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.davit</groupId>
       <artifactId>davit-testkit</artifactId>
       <scope>test</scope>
     </dependency>

@@ -25,6 +25,14 @@
     </dependency>
     <dependency>
       <groupId>io.davit</groupId>
+      <artifactId>davit-node</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.davit</groupId>
+      <artifactId>davit-nri</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.davit</groupId>
       <artifactId>davit-agent-kube</artifactId>
     </dependency>
     <dependency>

@@ -32,6 +32,8 @@ class CpusetApplierTest {
     "Burstable, kubepods.slice/kubepods-burstable.slice/kubepods-burstable-poda_b.slice/crio-c1.scope",
     "Guaranteed, kubepods.slice/kubepods-poda_b.slice/docker-c1.scope",
     "Guaranteed, kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-poda_b.slice/cri-containerd-c1.scope",
+    "Burstable, own-root/kubepods/burstable/poda-b/c1",
+    "Guaranteed, own.slice/own-kubepods.slice/own-kubepods-poda_b.slice/cri-containerd-c1.scope",
     "Burstable, k8s.io/c1"
   })
   void findsTheContainerOnBothCgroupVersions(String qos, String path) throws Exception {
@@ -85,6 +87,26 @@ class CpusetApplierTest {
         .isThrownBy(() -> apply(pod.build(), "c1", BOTH))
         .withMessageContaining("cannot write 1 to " + cgroup.resolve("cpuset.mems"));
     assertThat(cgroup.resolve("cpuset.cpus")).hasContent("0-7");
+  }
+
+  @Test
+  void findsAContainerWhoseRuntimeHasAnotherDriverThanTheKubelet() throws Exception {
+    String id = "0f".repeat(32);
+    cgroup("kubepods.slice/kubepods-poda_b.slice");
+    Path cgroup =
+        cgroup("system.slice/containerd.service/kubepods-poda_b.slice:cri-containerd:" + id);
+    apply(pod.build(), id, BOTH);
+    assertThat(cgroup.resolve("cpuset.cpus")).hasContent("2-3");
+  }
+
+  @Test
+  void restoresAnInheritedSetByNamingItSinceOlderKernelsRefuseTheEmptyOne() throws Exception {
+    Path cgroup = cgroup("k8s.io/c1");
+    Files.writeString(cgroup.resolve("cpuset.cpus"), "\n");
+    Files.writeString(cgroup.resolveSibling("cpuset.cpus.effective"), "0-15\n");
+    Files.delete(cgroup.resolve("cpuset.mems"));
+    assertThatIOException().isThrownBy(() -> apply(pod.build(), "c1", BOTH));
+    assertThat(cgroup.resolve("cpuset.cpus")).hasContent("0-15");
   }
 
   @Test
