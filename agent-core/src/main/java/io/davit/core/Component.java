@@ -4,6 +4,7 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.HeapTrimmer;
+import io.davit.core.internal.OwnContext;
 import io.davit.core.internal.Settings;
 import io.davit.core.internal.grpc.Sockets;
 import io.davit.core.internal.status.StatusServer;
@@ -49,18 +50,34 @@ public abstract class Component implements AutoCloseable {
   private final CompletableFuture<@Nullable Throwable> ended = new CompletableFuture<>();
   private volatile State state = State.NEW;
   private volatile @Nullable ComponentRuntime runtime;
+  private volatile @Nullable OwnContext context;
   private volatile @Nullable StatusServer http;
+
+  /** A component with no settings of its own. In a {@link NodeAgent} it has the agent's. */
+  protected Component(String name) {
+    this(name, new Settings());
+  }
 
   /** Takes a copy of the builder's common settings. */
   protected Component(String name, Builder<?> builder) {
+    this(name, builder.settings.copy());
+  }
+
+  private Component(String name, Settings settings) {
+    if (name.isBlank()) {
+      throw new IllegalArgumentException("a component's name must not be blank");
+    }
     this.name = name;
-    this.settings = builder.settings.copy();
+    this.settings = settings;
   }
 
   /** Starts the work, on the thread that called {@link #start()}. After a throw, onClose runs. */
   protected abstract void onStart(AgentContext context) throws Exception;
 
-  /** Ends the work within a bounded time. Runs once, and only if {@link #onStart} was called. */
+  /**
+   * Ends the work within a bounded time. Runs once, and only if {@link #onStart} was called. The
+   * tasks of its context have been cancelled by then.
+   */
   protected abstract void onClose() throws Exception;
 
   /** The health of the running component. Runs on the control thread, so it must not block. */
@@ -87,6 +104,11 @@ public abstract class Component implements AutoCloseable {
     start(null);
   }
 
+  /** This component and those inside it. */
+  Stream<Component> withParts() {
+    return Stream.of(this);
+  }
+
   final void start(@Nullable ComponentRuntime parent) {
     synchronized (lifecycle) {
       if (state == State.CLOSED) {
@@ -105,7 +127,12 @@ public abstract class Component implements AutoCloseable {
                 ? ComponentRuntime.root(name, settings, ended::complete)
                 : parent.child(settings);
         runtime = own;
-        onStart(own);
+        if (parent == null) {
+          withParts().forEach(own::register);
+        }
+        OwnContext given = new OwnContext(own, "Component", name);
+        context = given;
+        onStart(given);
         if (settings.httpPort >= 0) {
           http = StatusServer.open(own, settings, this::health, this::plugins);
         }
@@ -113,7 +140,8 @@ public abstract class Component implements AutoCloseable {
         if (parent == null) {
           own.markStarted();
         }
-      } catch (Throwable e) {
+      } catch (Throwable thrown) {
+        Throwable e = Errors.printable(thrown);
         close();
         if (e instanceof IllegalArgumentException misuse) {
           throw misuse;
@@ -171,11 +199,13 @@ public abstract class Component implements AutoCloseable {
     if (server != null) {
       server.close();
     }
-    if (own != null) {
+    OwnContext given = context;
+    if (own != null && given != null) {
+      given.close();
       try {
         onClose();
       } catch (Throwable e) {
-        log.warn("cannot close {} cleanly", name, e);
+        log.warn("cannot close {} cleanly", name, Errors.printable(e));
       }
       own.close();
     }
@@ -184,13 +214,14 @@ public abstract class Component implements AutoCloseable {
   /** Whether the component is alive and ready now, and what is wrong. */
   public final ComponentHealth health() {
     ComponentRuntime own = runtime;
-    if (state != State.RUNNING || own == null) {
+    OwnContext given = context;
+    if (state != State.RUNNING || own == null || given == null) {
       return state == State.CLOSED
           ? ComponentHealth.broken(name + " is closed")
           : ComponentHealth.notReady(name + " has not started");
     }
     try {
-      return own.loop().call(() -> onHealth().and(own.health()));
+      return own.loop().call(() -> onHealth().and(given.health()).and(own.health()));
     } catch (RuntimeException e) {
       return ComponentHealth.broken(name + " cannot tell its health: " + Errors.describe(e));
     }

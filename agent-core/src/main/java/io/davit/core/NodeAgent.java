@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.Stream;
 
 /**
  * Runs components as one: it starts them in order, stops them in reverse, and combines their
@@ -28,6 +29,11 @@ public final class NodeAgent extends Component {
   /** Begins an agent with no components. */
   public static Builder builder() {
     return new Builder();
+  }
+
+  @Override
+  Stream<Component> withParts() {
+    return Stream.concat(Stream.of(this), components.stream().flatMap(Component::withParts));
   }
 
   @Override

@@ -11,6 +11,7 @@ import io.davit.core.internal.discovery.Discovery;
 import io.davit.core.internal.files.DirectoryWatcher;
 import io.davit.core.internal.grpc.Transport;
 import io.davit.core.internal.status.Metrics;
+import io.davit.core.internal.status.StatusPages;
 import io.davit.core.internal.status.StatusServer;
 import io.davit.core.internal.text.Errors;
 import io.davit.core.internal.text.Names;
@@ -19,26 +20,20 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.FileSystems;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * A component's view of its surroundings: its settings, and the threads and services that it shares
  * with the rest of its agent. All state machines run on the one {@link #loop()}.
  */
-public final class ComponentRuntime implements AgentContext, AutoCloseable {
-  private static final Logger log = LoggerFactory.getLogger(ComponentRuntime.class);
+public final class ComponentRuntime implements AutoCloseable {
   private static final Path KATALYST_DIR = Path.of("/var/lib/katalyst/plugin-socks");
   private static final Path STATE_DIR = Path.of("/var/lib/davit");
 
@@ -46,20 +41,20 @@ public final class ComponentRuntime implements AgentContext, AutoCloseable {
   private final List<Path> ownPluginDirs;
   private final Shared shared;
   private final boolean root;
-  private final Scheduler scheduler;
   private final EventLoop loop;
   private final Metrics metrics;
 
   /** What the components of one agent have in common. */
   private static final class Shared {
     final Threads threads;
-    final Map<Object, Object> services = new LinkedHashMap<>();
-    final List<Discovery> discoveries = new CopyOnWriteArrayList<>();
+    final SharedServices services;
+    final List<Object> components = new CopyOnWriteArrayList<>();
+    final StatusPages pages = new StatusPages();
     final CompletableFuture<Boolean> started = new CompletableFuture<>();
-    boolean closed;
 
     Shared(Threads threads) {
       this.threads = threads;
+      this.services = new SharedServices(threads.name());
     }
   }
 
@@ -71,7 +66,7 @@ public final class ComponentRuntime implements AgentContext, AutoCloseable {
     if (settings.meterRegistry == null && settings.httpPort >= 0) {
       settings.meterRegistry = StatusServer.newRegistry();
     }
-    this.scheduler = settings.scheduler != null ? settings.scheduler : shared.threads;
+    Scheduler scheduler = settings.scheduler != null ? settings.scheduler : shared.threads;
     this.loop = new EventLoop(shared.threads, scheduler);
     this.metrics = new Metrics(settings.meterRegistry);
   }
@@ -93,7 +88,7 @@ public final class ComponentRuntime implements AgentContext, AutoCloseable {
   }
 
   public static ComponentRuntime of(AgentContext context) {
-    return (ComponentRuntime) context;
+    return ((OwnContext) context).runtime();
   }
 
   public ComponentRuntime child(Settings own) {
@@ -109,7 +104,6 @@ public final class ComponentRuntime implements AgentContext, AutoCloseable {
     loop.then(shared.started, (started, error) -> task.run());
   }
 
-  @Override
   public String nodeName() {
     if (settings.nodeName != null) {
       return settings.nodeName;
@@ -125,21 +119,30 @@ public final class ComponentRuntime implements AgentContext, AutoCloseable {
     return settings.stateDir != null ? settings.stateDir : STATE_DIR;
   }
 
-  @Override
+  /** The store of Davit's own components. The first call blocks on the disk. */
   public CheckpointStore checkpoints() throws IOException {
-    Path dir = stateDir();
-    try {
-      return shared(List.of(CheckpointStore.class, dir), () -> openStore(dir));
-    } catch (UncheckedIOException e) {
-      throw new IOException(e.getMessage(), e);
-    }
+    return store(
+        "", () -> CheckpointStore.open(stateDir(), name -> metrics.count("checkpoint_damaged")));
   }
 
-  private CheckpointStore openStore(Path dir) {
+  CheckpointStore checkpoints(String owner) throws IOException {
+    return store(owner, () -> checkpoints().ownedBy(owner));
+  }
+
+  private CheckpointStore store(
+      String owner, CheckpointStore.Action<CheckpointStore, IOException> open) throws IOException {
     try {
-      return CheckpointStore.open(dir, name -> metrics.count("checkpoint_damaged"));
-    } catch (IOException e) {
-      throw new UncheckedIOException(Errors.describe(e), e);
+      return shared(
+          List.of(CheckpointStore.class, stateDir(), owner),
+          () -> {
+            try {
+              return open.run();
+            } catch (IOException e) {
+              throw new UncheckedIOException(Errors.describe(e), e);
+            }
+          });
+    } catch (UncheckedIOException e) {
+      throw new IOException(e.getMessage(), e);
     }
   }
 
@@ -153,7 +156,6 @@ public final class ComponentRuntime implements AgentContext, AutoCloseable {
     return ownPluginDirs.isEmpty() ? List.of(standard) : ownPluginDirs;
   }
 
-  @Override
   public MeterRegistry meterRegistry() {
     return metrics.registry();
   }
@@ -162,9 +164,41 @@ public final class ComponentRuntime implements AgentContext, AutoCloseable {
     return metrics;
   }
 
-  @Override
   public Scheduler scheduler() {
-    return scheduler;
+    return settings.scheduler != null ? settings.scheduler : shared.threads;
+  }
+
+  /** Makes a component of the agent known to {@link #find}. */
+  public void register(Object component) {
+    shared.components.add(component);
+  }
+
+  <T> Optional<T> find(Class<T> type) {
+    return shared.components.stream().filter(type::isInstance).map(type::cast).findFirst();
+  }
+
+  public StatusPages pages() {
+    return shared.pages;
+  }
+
+  /**
+   * Says, during a component's start, how the node's pods can be watched. The agent's first offer
+   * is called on a worker, if and when a plugin or component asks for pods, and again if it throws.
+   */
+  public void offerPods(Callable<? extends PodFeed> opener) {
+    pods().offer(opener);
+  }
+
+  SharedPods wantPods() {
+    SharedPods pods = pods();
+    if (pods.want()) {
+      afterStart(pods::open);
+    }
+    return pods;
+  }
+
+  private SharedPods pods() {
+    return shared(SharedPods.class, () -> new SharedPods(loop));
   }
 
   public EventLoop loop() {
@@ -173,21 +207,13 @@ public final class ComponentRuntime implements AgentContext, AutoCloseable {
 
   /**
    * The agent's one instance for a key, made on first use. If it is {@link AutoCloseable}, it is
-   * closed after the components, newest first. The factory must not wait for the loop.
+   * closed after the components, newest first. The factory runs on the first caller's thread, and
+   * others who want that key wait for it. So ask for a service that reads files during the start or
+   * on a worker.
    */
   @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"})
   public <T> T shared(Object key, Supplier<T> factory) {
-    synchronized (shared) {
-      Object service = shared.services.get(key);
-      if (service == null) {
-        if (shared.closed) {
-          throw new IllegalStateException(shared.threads.name() + " is closed");
-        }
-        service = factory.get();
-        shared.services.put(key, service);
-      }
-      return (T) service;
-    }
+    return (T) shared.services.get(key, factory);
   }
 
   public Transport transport() {
@@ -215,8 +241,9 @@ public final class ComponentRuntime implements AgentContext, AutoCloseable {
     return shared(
         List.of(Discovery.class, dirs),
         () -> {
-          Discovery discovery = new Discovery(this, dirs);
-          shared.discoveries.add(discovery);
+          Discovery discovery = new Discovery(loop, metrics, this::transport, this::watcher, dirs);
+          // Not sooner: a socket would be passed over for want of a host that is about to start.
+          afterStart(discovery::start);
           return discovery;
         });
   }
@@ -224,7 +251,9 @@ public final class ComponentRuntime implements AgentContext, AutoCloseable {
   /** Sockets that no host of this agent has claimed; the outermost component lists them. */
   public List<PluginStatus> unclaimedSockets() {
     return root
-        ? shared.discoveries.stream().flatMap(found -> found.unclaimed().stream()).toList()
+        ? shared.services.all(Discovery.class).stream()
+            .flatMap(found -> found.unclaimed().stream())
+            .toList()
         : List.of();
   }
 
@@ -233,8 +262,11 @@ public final class ComponentRuntime implements AgentContext, AutoCloseable {
     ComponentHealth health = ComponentHealth.OK;
     if (root) {
       health = shared.threads.health();
-      for (Discovery discovery : shared.discoveries) {
+      for (Discovery discovery : shared.services.all(Discovery.class)) {
         health = health.and(discovery.health());
+      }
+      for (SharedPods pods : shared.services.all(SharedPods.class)) {
+        health = health.and(pods.health());
       }
     }
     return health;
@@ -243,26 +275,9 @@ public final class ComponentRuntime implements AgentContext, AutoCloseable {
   @Override
   public void close() {
     metrics.close();
-    if (!root) {
-      return;
+    if (root) {
+      shared.services.close();
+      shared.threads.close();
     }
-    List<Object> services;
-    synchronized (shared) {
-      shared.closed = true;
-      services = new ArrayList<>(shared.services.values());
-    }
-    // Every other service may hold channels, whichever was made first.
-    Collections.reverse(services);
-    services.sort(Comparator.comparing(service -> service instanceof Transport));
-    for (Object service : services) {
-      if (service instanceof AutoCloseable closeable) {
-        try {
-          closeable.close();
-        } catch (Exception e) {
-          log.warn("cannot close {} cleanly", service.getClass().getSimpleName(), e);
-        }
-      }
-    }
-    shared.threads.close();
   }
 }

@@ -91,8 +91,17 @@ public final class CallGuard implements AutoCloseable {
       }
       running.add(call);
     }
-    loop.workers().execute(call::run);
+    begin(call);
     return call.result;
+  }
+
+  private void begin(Call<?> call) {
+    if (!loop.tryOnWorker(call::run)) {
+      close();
+      synchronized (this) {
+        running.remove(call);
+      }
+    }
   }
 
   private <T> CompletableFuture<T> refuse(String why) {
@@ -214,7 +223,7 @@ public final class CallGuard implements AutoCloseable {
           value = Objects.requireNonNull(code.call(), "it returned null");
         }
       } catch (Throwable e) {
-        error = e;
+        error = Errors.printable(e); // here, where the deadline still covers its methods
       }
       Call<?> next;
       synchronized (CallGuard.this) {
@@ -235,7 +244,7 @@ public final class CallGuard implements AutoCloseable {
         result.complete(value);
       }
       if (next != null) {
-        loop.workers().execute(next::run);
+        begin(next);
       }
     }
   }

@@ -2,6 +2,7 @@ package io.davit.core.internal.concurrent;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.core.Scheduler;
+import io.davit.core.internal.text.Errors;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.Callable;
@@ -56,7 +57,7 @@ public final class EventLoop implements Executor {
 
   /** Threads for work that may block. There are four, and more only while those are held up. */
   public Executor workers() {
-    return threads.workers();
+    return threads::tryOnWorker;
   }
 
   /** Computes on the loop and waits, a bounded time, for the result. Runs in place on the loop. */
@@ -65,7 +66,30 @@ public final class EventLoop implements Executor {
     if (threads.inLoop()) {
       return task.get();
     }
-    return Futures.await(CompletableFuture.supplyAsync(task, this), Duration.ofSeconds(20));
+    return Futures.await(
+        submit(() -> CompletableFuture.completedFuture(task.get())), Duration.ofSeconds(20));
+  }
+
+  /**
+   * Begins work on the loop for a caller outside. Unlike a chain of posted tasks, the result always
+   * completes: it fails if the task throws, or if the loop is closed before the work is done.
+   */
+  public <T> CompletableFuture<T> submit(Supplier<CompletableFuture<T>> task) {
+    CompletableFuture<T> result = new CompletableFuture<>();
+    threads.failAtClose(result);
+    execute(
+        () -> {
+          try {
+            Futures.forward(task.get(), result);
+          } catch (Throwable e) {
+            result.completeExceptionally(Errors.printable(e));
+          }
+        });
+    return result;
+  }
+
+  boolean tryOnWorker(Runnable task) {
+    return threads.tryOnWorker(task);
   }
 
   /** As {@link #call(Supplier)}, for a task with no result. */
@@ -82,15 +106,17 @@ public final class EventLoop implements Executor {
    */
   public <T> CompletableFuture<T> blocking(Callable<T> task) {
     CompletableFuture<T> result = new CompletableFuture<>();
-    workers()
-        .execute(
-            () -> {
-              try {
-                result.complete(task.call());
-              } catch (Throwable e) {
-                result.completeExceptionally(e);
-              }
-            });
+    Runnable work =
+        () -> {
+          try {
+            result.complete(task.call());
+          } catch (Throwable e) {
+            result.completeExceptionally(Errors.printable(e));
+          }
+        };
+    if (!tryOnWorker(work)) {
+      result.completeExceptionally(threads.closedFailure());
+    }
     return result;
   }
 

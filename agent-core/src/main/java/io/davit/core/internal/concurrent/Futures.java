@@ -32,7 +32,20 @@ public final class Futures {
           try {
             callback.accept(value, error == null ? null : Errors.unwrap(error));
           } catch (Throwable e) {
-            log.error("unexpected failure in a callback", e);
+            log.error("unexpected failure in a callback", Errors.printable(e));
+          }
+        });
+  }
+
+  /** Completes {@code to} as {@code from} completes. */
+  public static <T> void forward(CompletableFuture<T> from, CompletableFuture<T> to) {
+    whenDone(
+        from,
+        (value, error) -> {
+          if (error == null) {
+            to.complete(value);
+          } else {
+            to.completeExceptionally(error);
           }
         });
   }
@@ -51,7 +64,7 @@ public final class Futures {
     try {
       return future.get(timeout.toNanos(), TimeUnit.NANOSECONDS);
     } catch (ExecutionException e) {
-      Throwable cause = Errors.unwrap(e);
+      Throwable cause = Errors.printable(Errors.unwrap(e));
       throw cause instanceof RuntimeException unchecked
           ? unchecked
           : new IllegalStateException(Errors.describe(cause), cause);

@@ -1,10 +1,14 @@
 package io.davit.core.internal.concurrent;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.core.ComponentHealth;
 import io.davit.core.Scheduler;
+import io.davit.core.internal.text.Errors;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.concurrent.Executor;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadFactory;
@@ -25,7 +29,9 @@ public final class Threads implements Scheduler, AutoCloseable {
   private final ScheduledThreadPoolExecutor loop;
   private final WorkerPool workers;
   private volatile @Nullable Thread loopThread;
-  private volatile @Nullable Throwable fatal;
+  private final Set<CompletableFuture<?>> awaited = ConcurrentHashMap.newKeySet();
+  private volatile ComponentHealth health = ComponentHealth.OK;
+  private volatile boolean closed;
 
   public Threads(String name, Consumer<Throwable> onFatal) {
     this.name = name;
@@ -66,8 +72,24 @@ public final class Threads implements Scheduler, AutoCloseable {
     loop.execute(() -> run(task));
   }
 
-  Executor workers() {
-    return workers;
+  /** False once closed. */
+  @CanIgnoreReturnValue
+  boolean tryOnWorker(Runnable task) {
+    workers.execute(task);
+    return !closed;
+  }
+
+  @SuppressWarnings("CollectionUndefinedEquality") // identity is meant
+  void failAtClose(CompletableFuture<?> future) {
+    awaited.add(future);
+    Futures.whenDone(future, (value, error) -> awaited.remove(future));
+    if (loop.isShutdown()) {
+      future.completeExceptionally(closedFailure());
+    }
+  }
+
+  IllegalStateException closedFailure() {
+    return new IllegalStateException(name + " is closed");
   }
 
   @Override
@@ -94,26 +116,33 @@ public final class Threads implements Scheduler, AutoCloseable {
     }
   }
 
-  private void failed(Throwable error) {
+  private synchronized void failed(Throwable error) {
     if (error instanceof Error) {
       // A state change was cut off half way, so no later answer can be trusted.
-      fatal = error;
-      onFatal.accept(error);
+      health = ComponentHealth.broken("fatal error: " + Errors.describe(error));
+      onFatal.accept(Errors.printable(error));
+    } else if (health.live()) {
+      // Nothing says when its effects are over, so it stays.
+      health =
+          ComponentHealth.degraded(
+              "unexpected failure in %s at %s: %s".formatted(name, now(), Errors.describe(error)));
     }
-    log.error("unexpected failure in {}", name, error);
+    log.error("unexpected failure in {}", name, Errors.printable(error));
   }
 
   public ComponentHealth health() {
-    return fatal == null ? ComponentHealth.OK : ComponentHealth.broken("fatal error: " + fatal);
+    return health;
   }
 
   @Override
   public void close() {
+    closed = true;
     workers.close();
     boolean own = inLoop();
     loop.shutdownNow();
     if (!own) {
       Futures.awaitTermination(loop);
     }
+    awaited.forEach(future -> future.completeExceptionally(closedFailure()));
   }
 }

@@ -1,11 +1,12 @@
 package io.davit.core.internal.discovery;
 
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.ComponentRuntime;
-import io.davit.core.internal.concurrent.Backoff;
-import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.EventLoop;
+import io.davit.core.internal.concurrent.Retry;
 import io.davit.core.internal.grpc.Rpc;
 import io.davit.core.internal.grpc.Sockets;
+import io.davit.core.internal.grpc.Transport;
+import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Errors;
 import io.davit.proto.registration.InfoRequest;
 import io.davit.proto.registration.PluginInfo;
@@ -30,15 +31,15 @@ final class DiscoveredSocket {
   private static final Logger log = LoggerFactory.getLogger(DiscoveredSocket.class);
   private static final Duration CALL_TIMEOUT = Duration.ofSeconds(10);
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
+  private final Metrics metrics;
+  private final Transport transport;
   private final Path path;
   private final Sockets.Identity identity;
   private final Path root;
   private final Function<String, Optional<EndpointRegistry<?>>> hosts;
   private final RefusalLog refusals;
-  // The first delays are short because a Go plugin's file appears just before it listens.
-  private final Backoff backoff = new Backoff(Duration.ofMillis(10), Duration.ofSeconds(30));
-  private Cancellable retry = Cancellable.NONE;
+  private final Retry retry;
   private @Nullable ManagedChannel channel;
   private @Nullable PluginConnection connection;
   private @Nullable PluginStatus failure;
@@ -46,14 +47,21 @@ final class DiscoveredSocket {
   private boolean closed;
 
   DiscoveredSocket(
-      ComponentRuntime runtime,
+      EventLoop loop,
+      Metrics metrics,
+      Transport transport,
       Path path,
       Sockets.Identity identity,
       Path root,
       Function<String, Optional<EndpointRegistry<?>>> hosts,
       RefusalLog refusals) {
     this.refusals = refusals;
-    this.runtime = runtime;
+    this.loop = loop;
+    this.metrics = metrics;
+    this.transport = transport;
+    // The first delays are short because a Go plugin's file appears just before it listens.
+    this.retry =
+        new Retry(loop, log, path.toString(), Duration.ofMillis(10), Duration.ofSeconds(30));
     this.path = path;
     this.identity = identity;
     this.root = root;
@@ -85,50 +93,49 @@ final class DiscoveredSocket {
       unanswered("nobody listens on it");
       return;
     }
-    ManagedChannel dialled = runtime.transport().dial(path);
+    ManagedChannel dialled = transport.dial(path);
     channel = dialled;
-    runtime
-        .loop()
-        .then(
-            Rpc.call(
-                dialled,
-                RegistrationGrpc.getGetInfoMethod(),
-                InfoRequest.getDefaultInstance(),
-                CALL_TIMEOUT),
-            (info, error) -> {
-              if (closed) {
-                return;
-              }
-              if (error == null) {
-                register(dialled, info);
-                return;
-              }
-              dialled.shutdownNow();
-              if (Rpc.status(error).getCode() == Status.Code.UNIMPLEMENTED) {
-                failure = null; // not a registration socket: a plugin's endpoint, or a host's own
-              } else {
-                unanswered("GetInfo failed: " + Errors.describe(error));
-              }
-            });
+    loop.then(
+        Rpc.call(
+            dialled,
+            RegistrationGrpc.getGetInfoMethod(),
+            InfoRequest.getDefaultInstance(),
+            CALL_TIMEOUT),
+        (info, error) -> {
+          if (closed) {
+            return;
+          }
+          if (error == null) {
+            register(dialled, info);
+            return;
+          }
+          dialled.shutdownNow();
+          if (Rpc.status(error).getCode() == Status.Code.UNIMPLEMENTED) {
+            failure = null; // not a registration socket: a plugin's endpoint, or a host's own
+          } else {
+            unanswered("GetInfo failed: " + Errors.describe(error));
+          }
+        });
   }
 
   private void unanswered(String why) {
     log.debug("no plugin at {}: {}", path, why);
     failure = status(PluginInfo.getDefaultInstance(), why);
-    retryAfter(backoff.next());
+    tryAgain();
   }
 
   private void register(ManagedChannel registration, PluginInfo info) {
-    EndpointRegistry<?> host;
+    EndpointRegistry<?> host = hosts.apply(info.getType()).orElse(null);
+    if (host == null) {
+      // No verdict: another host may serve this directory, and a refusal would make the plugin
+      // replace the socket that it uses. An agent's kinds never change, so there is no next try.
+      registration.shutdownNow();
+      failure = status(info, "this agent hosts no plugins of type " + Errors.quote(info.getType()));
+      refusals.passedOver(info, path);
+      return;
+    }
     Path endpoint;
     try {
-      host =
-          hosts
-              .apply(info.getType())
-              .orElseThrow(
-                  () ->
-                      new IllegalArgumentException(
-                          "this agent hosts no plugins of type " + Errors.quote(info.getType())));
       endpoint = validate(info);
     } catch (IllegalArgumentException e) {
       refuse(registration, info, e);
@@ -137,34 +144,27 @@ final class DiscoveredSocket {
     // A channel of its own, as in the kubelet: the verdict must get through even if this one ends.
     PluginConnection made =
         new PluginConnection(
-            info.getName(),
-            Optional.of(path),
-            identity.boundAt(),
-            runtime.transport().dial(endpoint));
+            info.getName(), Optional.of(path), identity.boundAt(), transport.dial(endpoint));
     connection = made;
-    runtime
-        .loop()
-        .then(
-            host.accept(made),
-            (unused, error) -> {
-              if (closed) {
-                return;
-              }
-              if (error != null) {
-                refuse(registration, info, error);
-                return;
-              }
-              failure = null;
-              refusals.accepted(info);
-              long registeredAt = runtime.loop().nanoTime();
-              tell(registration, RegistrationStatus.newBuilder().setPluginRegistered(true).build());
-              Runnable lost =
-                  () -> retryAfter(backoff.nextAfter(runtime.loop().nanoTime() - registeredAt));
-              if (made.isClosed()) {
-                lost.run();
-              }
-              made.onClose(reason -> lost.run());
-            });
+    loop.then(
+        host.accept(made),
+        (unused, error) -> {
+          if (closed) {
+            return;
+          }
+          if (error != null) {
+            refuse(registration, info, error);
+            return;
+          }
+          failure = null;
+          refusals.accepted(info);
+          retry.established();
+          tell(registration, RegistrationStatus.newBuilder().setPluginRegistered(true).build());
+          if (made.isClosed()) {
+            tryAgain();
+          }
+          made.onClose(reason -> tryAgain());
+        });
   }
 
   /** Returns the socket of the plugin's own service. */
@@ -196,27 +196,25 @@ final class DiscoveredSocket {
     }
     String why = Errors.describe(error);
     failure = status(info, "refused: " + why);
-    runtime.metrics().count("plugin_registration_refused");
+    metrics.count("plugin_registration_refused");
     refusals.refused(info, path, why);
     tell(registration, RegistrationStatus.newBuilder().setError(why).build());
-    retryAfter(backoff.next());
+    tryAgain();
   }
 
   private void tell(ManagedChannel registration, RegistrationStatus verdict) {
-    runtime
-        .loop()
-        .then(
-            Rpc.call(
-                registration,
-                RegistrationGrpc.getNotifyRegistrationStatusMethod(),
-                verdict,
-                CALL_TIMEOUT),
-            (unused, error) -> {
-              registration.shutdownNow();
-              if (error != null) {
-                log.debug("cannot tell {} its status: {}", path, Errors.describe(error));
-              }
-            });
+    loop.then(
+        Rpc.call(
+            registration,
+            RegistrationGrpc.getNotifyRegistrationStatusMethod(),
+            verdict,
+            CALL_TIMEOUT),
+        (unused, error) -> {
+          registration.shutdownNow();
+          if (error != null) {
+            log.debug("cannot tell {} its status: {}", path, Errors.describe(error));
+          }
+        });
   }
 
   private PluginStatus status(PluginInfo info, String problem) {
@@ -228,9 +226,9 @@ final class DiscoveredSocket {
         List.of(problem));
   }
 
-  private void retryAfter(Duration delay) {
+  private void tryAgain() {
     if (!closed) {
-      retry = runtime.loop().schedule(delay, this::attempt);
+      retry.later(this::attempt);
     }
   }
 

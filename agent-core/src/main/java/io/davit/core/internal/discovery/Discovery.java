@@ -2,11 +2,15 @@ package io.davit.core.internal.discovery;
 
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.ComponentRuntime;
-import io.davit.core.internal.concurrent.Backoff;
 import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.CoalescingTask;
+import io.davit.core.internal.concurrent.EventLoop;
+import io.davit.core.internal.concurrent.Retry;
+import io.davit.core.internal.files.DirectoryWatcher;
 import io.davit.core.internal.grpc.Sockets;
+import io.davit.core.internal.grpc.Transport;
 import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Errors;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
@@ -26,7 +30,9 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -41,31 +47,49 @@ public final class Discovery implements AutoCloseable {
 
   private static final Logger log = LoggerFactory.getLogger(Discovery.class);
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
+  private final Metrics metrics;
+  private final Supplier<Transport> transport;
+  private final Supplier<DirectoryWatcher> watcher;
   private final List<Path> roots;
   private final Map<String, EndpointRegistry<?>> hosts = new HashMap<>();
   private final Map<Path, DiscoveredSocket> sockets = new TreeMap<>();
   private final Map<Path, Cancellable> watches = new HashMap<>();
-  private final FailureState outage = new FailureState(log, "plugin discovery");
   private final RefusalLog refusals = new RefusalLog();
-  private final Backoff backoff = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(5));
-  private Cancellable retry = Cancellable.NONE;
+  private final FailureState overLimit = new FailureState(log, "taking new plugin sockets");
+  private final Retry listing;
+  private final CoalescingTask scanning;
   private boolean blind;
   private boolean scanned;
-  private boolean scanning;
-  private boolean dirty;
   private boolean closed;
 
   private record Found(Sockets.Identity identity, Path root) {}
 
   private record Scan(
-      Map<Path, Found> sockets, Set<Path> directories, Set<Path> unlisted, List<String> problems) {}
+      Map<Path, Found> sockets,
+      Set<Path> directories,
+      Map<Path, String> unlisted,
+      List<Path> ignored) {}
 
-  public Discovery(ComponentRuntime runtime, List<Path> roots) {
-    this.runtime = runtime;
+  /** The suppliers may block when they are first called, which is on a worker. */
+  public Discovery(
+      EventLoop loop,
+      Metrics metrics,
+      Supplier<Transport> transport,
+      Supplier<DirectoryWatcher> watcher,
+      List<Path> roots) {
+    this.loop = loop;
+    this.metrics = metrics;
+    this.transport = transport;
+    this.watcher = watcher;
     this.roots = roots;
-    // Not sooner: a plugin would be refused for want of a host that is about to start.
-    runtime.afterStart(this::wake);
+    listing =
+        new Retry(loop, log, "plugin discovery", Duration.ofMillis(100), Duration.ofSeconds(5));
+    scanning = CoalescingTask.blocking(loop, this::scan, this::scanned);
+  }
+
+  public void start() {
+    scanning.request();
   }
 
   void claim(String type, EndpointRegistry<?> host) {
@@ -80,40 +104,24 @@ public final class Discovery implements AutoCloseable {
     }
   }
 
-  private void wake() {
-    dirty = scanning;
-    if (scanning || closed) {
+  private void scanned(Scan scan, @Nullable Throwable error) {
+    blind = error != null || !Collections.disjoint(roots, scan.unlisted().keySet());
+    // No file event says that a lack of descriptors or of permission is over.
+    if (error != null) {
+      listing.failed("cannot list " + roots, error, scanning::request);
       return;
     }
-    scanning = true;
-    runtime
-        .loop()
-        .then(
-            runtime.loop().blocking(this::scan),
-            (scan, error) -> {
-              scanning = false;
-              if (closed) {
-                return;
-              }
-              retry.cancel();
-              blind = error != null || !Collections.disjoint(roots, scan.unlisted());
-              if (error == null) {
-                reconcile(scan);
-              } else {
-                outage.fail("cannot list " + roots + ": " + Errors.describe(error), error);
-              }
-              // No file event says that a lack of descriptors or of permission is over.
-              if (error != null || !scan.unlisted().isEmpty()) {
-                retry = runtime.loop().schedule(backoff.next(), this::wake);
-              }
-              if (dirty) {
-                wake();
-              }
-            });
+    if (scan.unlisted().isEmpty()) {
+      listing.succeeded();
+    } else {
+      listing.failed(scan.unlisted().values().iterator().next(), scanning::request);
+    }
+    reconcile(scan);
   }
 
   private Scan scan() {
-    Scan scan = new Scan(new TreeMap<>(), new HashSet<>(), new HashSet<>(), new ArrayList<>());
+    Scan scan = new Scan(new TreeMap<>(), new HashSet<>(), new TreeMap<>(), new ArrayList<>());
+    var unused = List.of(transport.get(), watcher.get());
     for (Path root : Sockets.distinctDirectories(roots)) {
       walk(root, root, 0, scan);
     }
@@ -123,14 +131,10 @@ public final class Discovery implements AutoCloseable {
       Path socket = found.next();
       if (Sockets.isDead(socket)) {
         found.remove();
-        scan.problems().add(overLimit(socket));
+        scan.ignored().add(socket);
       }
     }
     return scan;
-  }
-
-  private static String overLimit(Path socket) {
-    return "ignoring " + socket + ": the limit is " + MAX_SOCKETS + " sockets";
   }
 
   private static void walk(Path root, Path dir, int depth, Scan scan) {
@@ -147,9 +151,9 @@ public final class Discovery implements AutoCloseable {
       }
     } catch (IOException e) {
       if (depth == 0 || !(e instanceof NoSuchFileException)) {
-        scan.unlisted().add(dir);
-        scan.problems()
-            .add(
+        scan.unlisted()
+            .put(
+                dir,
                 "cannot list the plugin directory "
                     + dir
                     + " as user "
@@ -168,16 +172,16 @@ public final class Discovery implements AutoCloseable {
     }
     for (Path dir : scan.directories()) {
       if (watches.containsKey(dir)) {
-        runtime.watcher().refresh(dir);
+        watcher.get().refresh(dir);
       } else {
-        watches.put(dir, runtime.watcher().watch(dir, this::wake));
-        dirty = true; // a socket may have come between the listing and the watch
+        watches.put(dir, watcher.get().watch(dir, scanning::request));
+        scanning.request(); // a socket may have come between the listing and the watch
       }
     }
     for (DiscoveredSocket known : List.copyOf(sockets.values())) {
       Found found = scan.sockets().get(known.path());
       Optional<Sockets.Identity> present =
-          scan.unlisted().stream().anyMatch(known.path()::startsWith)
+          scan.unlisted().keySet().stream().anyMatch(known.path()::startsWith)
               ? Sockets.identify(known.path())
               : Optional.ofNullable(found).map(Found::identity);
       if (!present.equals(Optional.of(known.identity()))) {
@@ -185,26 +189,29 @@ public final class Discovery implements AutoCloseable {
         known.close("its socket was removed");
       }
     }
-    scan.sockets().forEach((path, found) -> add(path, found, scan.problems()));
+    scan.sockets().forEach((path, found) -> add(path, found, scan.ignored()));
     scanned = true;
-    if (scan.problems().isEmpty()) {
-      outage.end();
+    if (scan.ignored().isEmpty()) {
+      overLimit.end();
     } else {
-      outage.fail(scan.problems().get(0));
+      overLimit.fail(
+          "ignoring " + scan.ignored().get(0) + ": the limit is " + MAX_SOCKETS + " sockets");
     }
   }
 
-  private void add(Path path, Found found, List<String> problems) {
+  private void add(Path path, Found found, List<Path> ignored) {
     if (sockets.containsKey(path)) {
       return;
     }
     if (sockets.size() >= MAX_SOCKETS) {
-      problems.add(overLimit(path));
+      ignored.add(path);
       return;
     }
     DiscoveredSocket socket =
         new DiscoveredSocket(
-            runtime,
+            loop,
+            metrics,
+            transport.get(),
             path,
             found.identity(),
             found.root(),
@@ -230,12 +237,16 @@ public final class Discovery implements AutoCloseable {
     if (!scanned && !blind && !closed) {
       return ComponentHealth.notReady("the plugin directories have not been listed yet");
     }
-    return new ComponentHealth(true, !blind, outage.problem().stream().toList());
+    return new ComponentHealth(
+        true,
+        !blind,
+        Stream.concat(listing.problem().stream(), overLimit.problem().stream()).toList());
   }
 
   private void stop() {
     closed = true;
-    retry.cancel();
+    scanning.close();
+    listing.cancel();
     watches.values().forEach(Cancellable::cancel);
     sockets.values().forEach(socket -> socket.close("the host is stopping"));
     sockets.clear();
@@ -243,6 +254,6 @@ public final class Discovery implements AutoCloseable {
 
   @Override
   public void close() {
-    runtime.loop().run(this::stop);
+    loop.run(this::stop);
   }
 }

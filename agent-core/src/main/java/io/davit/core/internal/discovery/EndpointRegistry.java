@@ -4,6 +4,7 @@ import io.davit.core.PluginStatus;
 import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.Backoff;
 import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.text.Errors;
 import io.davit.core.internal.text.Names;
 import java.time.Duration;
@@ -70,7 +71,8 @@ public final class EndpointRegistry<E> implements AutoCloseable {
     boolean flapping;
   }
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
+  private @Nullable ComponentRuntime runtime;
   private final String type;
   private final Duration gracePeriod;
   private final Handler<E> handler;
@@ -78,18 +80,27 @@ public final class EndpointRegistry<E> implements AutoCloseable {
   private @Nullable Discovery discovery;
   private boolean closed;
 
-  /** The type is one of {@link PluginType}'s. */
   public EndpointRegistry(
       ComponentRuntime runtime, String type, Duration gracePeriod, Handler<E> handler) {
+    this(runtime.loop(), type, gracePeriod, handler);
     this.runtime = runtime;
+  }
+
+  public void discover() {
+    discover(java.util.Objects.requireNonNull(runtime).discovery());
+  }
+
+  /** The type is one of {@link PluginType}'s. */
+  public EndpointRegistry(EventLoop loop, String type, Duration gracePeriod, Handler<E> handler) {
+    this.loop = loop;
     this.type = type;
     this.gracePeriod = gracePeriod;
     this.handler = handler;
   }
 
   /** Takes the plugins of this type that appear in the plugin directories. */
-  public void discover() {
-    Discovery found = runtime.discovery();
+  public void discover(Discovery found) {
+    loop.check();
     found.claim(type, this);
     discovery = found;
   }
@@ -99,6 +110,7 @@ public final class EndpointRegistry<E> implements AutoCloseable {
    * fails, the plugin was refused and the connection is closed.
    */
   public CompletableFuture<?> accept(PluginConnection connection) {
+    loop.check();
     CompletableFuture<Boolean> accepted = new CompletableFuture<>();
     open(
         connection,
@@ -107,7 +119,7 @@ public final class EndpointRegistry<E> implements AutoCloseable {
           slot.connections.add(connection);
           connection.onClose(reason -> lost(slot, connection, reason));
           offer(slot, connection, endpoint);
-          connection.closeWhenLost(runtime);
+          connection.closeWhenLost(loop);
           accepted.complete(true);
         },
         accepted::completeExceptionally);
@@ -125,23 +137,21 @@ public final class EndpointRegistry<E> implements AutoCloseable {
     } catch (RuntimeException e) {
       opening = CompletableFuture.failedFuture(e);
     }
-    runtime
-        .loop()
-        .then(
-            opening,
-            (endpoint, error) -> {
-              if (error == null && !closed && !connection.isClosed()) {
-                opened.accept(endpoint);
-                return;
-              }
-              Throwable cause =
-                  error != null
-                      ? error
-                      : new IllegalStateException(
-                          closed ? "the host is stopping" : "the connection was lost");
-              refused.accept(cause);
-              connection.close(Errors.describe(cause));
-            });
+    loop.then(
+        opening,
+        (endpoint, error) -> {
+          if (error == null && !closed && !connection.isClosed()) {
+            opened.accept(endpoint);
+            return;
+          }
+          Throwable cause =
+              error != null
+                  ? error
+                  : new IllegalStateException(
+                      closed ? "the host is stopping" : "the connection was lost");
+          refused.accept(cause);
+          connection.close(Errors.describe(cause));
+        });
   }
 
   private void offer(Slot slot, PluginConnection connection, E endpoint) {
@@ -153,9 +163,9 @@ public final class EndpointRegistry<E> implements AutoCloseable {
     slot.timer.cancel();
     slot.current = connection;
     slot.endpoint = endpoint;
-    slot.activatedAt = runtime.loop().nanoTime();
+    slot.activatedAt = loop.nanoTime();
     if (slot.flapping) {
-      slot.timer = runtime.loop().schedule(Backoff.STABLE, () -> logRegistered(slot, connection));
+      slot.timer = loop.schedule(Backoff.STABLE, () -> logRegistered(slot, connection));
     } else {
       logRegistered(slot, connection);
     }
@@ -174,7 +184,7 @@ public final class EndpointRegistry<E> implements AutoCloseable {
   private void logStopped(Slot slot, String name, String reason) {
     boolean again =
         reason.equals(slot.whyStopped)
-            && runtime.loop().nanoTime() - slot.activatedAt < Backoff.STABLE.toNanos();
+            && loop.nanoTime() - slot.activatedAt < Backoff.STABLE.toNanos();
     if (!again) {
       log.info("{} {} stopped: {}", type, name, reason);
     } else if (!slot.flapping) {
@@ -221,6 +231,7 @@ public final class EndpointRegistry<E> implements AutoCloseable {
 
   /** Begins the grace period of a name that a checkpoint knows, unless its plugin is known too. */
   public void restore(String name) {
+    loop.check();
     if (!slots.containsKey(name)) {
       Slot slot = new Slot();
       slots.put(name, slot);
@@ -232,16 +243,14 @@ public final class EndpointRegistry<E> implements AutoCloseable {
     slot.whyStopped = reason;
     slot.timer.cancel();
     slot.timer =
-        runtime
-            .loop()
-            .schedule(
-                gracePeriod,
-                () -> {
-                  if (slot.connections.isEmpty()) {
-                    slots.remove(name);
-                  }
-                  handler.expired(name);
-                });
+        loop.schedule(
+            gracePeriod,
+            () -> {
+              if (slot.connections.isEmpty()) {
+                slots.remove(name);
+              }
+              handler.expired(name);
+            });
   }
 
   /** The endpoint that gets the calls for a name now. */
@@ -297,6 +306,7 @@ public final class EndpointRegistry<E> implements AutoCloseable {
   /** Closes every connection. The handler hears nothing more. */
   @Override
   public void close() {
+    loop.check();
     closed = true;
     if (discovery != null) {
       discovery.hostClosed();

@@ -1,6 +1,6 @@
 package io.davit.core.internal.discovery;
 
-import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.grpc.Channel;
 import io.grpc.ConnectivityState;
 import io.grpc.ManagedChannel;
@@ -72,14 +72,13 @@ public final class PluginConnection {
   }
 
   /** Closes the link as soon as its transport is lost, which is how a killed plugin is noticed. */
-  void closeWhenLost(ComponentRuntime runtime) {
+  void closeWhenLost(EventLoop loop) {
     ConnectivityState state = channel.getState(true);
     if (state == ConnectivityState.READY) {
       channel.notifyWhenStateChanged(
-          state, () -> runtime.loop().execute(() -> close("the connection was lost")));
+          state, () -> loop.execute(() -> close("the connection was lost")));
     } else if (state == ConnectivityState.IDLE || state == ConnectivityState.CONNECTING) {
-      channel.notifyWhenStateChanged(
-          state, () -> runtime.loop().execute(() -> closeWhenLost(runtime)));
+      channel.notifyWhenStateChanged(state, () -> loop.execute(() -> closeWhenLost(loop)));
     } else {
       close("the connection was lost");
     }

@@ -20,12 +20,26 @@ final class RefusalLog {
   private final Set<Refusal> logged = new LinkedHashSet<>();
 
   void refused(PluginInfo info, Path socket, String why) {
-    if (logged.add(new Refusal(key(info), why))) {
+    if (isNew(info, why)) {
       log.warn("refused the plugin {} at {}: {}", Errors.quote(info.getName()), socket, why);
     }
+  }
+
+  void passedOver(PluginInfo info, Path socket) {
+    if (isNew(info, "")) {
+      log.info(
+          "leaving the plugin {} at {} to another host: this agent hosts no plugins of type {}",
+          Errors.quote(info.getName()),
+          socket,
+          Errors.quote(info.getType()));
+    }
+  }
+
+  private boolean isNew(PluginInfo info, String why) {
     if (logged.size() > Discovery.MAX_SOCKETS) {
       logged.remove(logged.iterator().next());
     }
+    return logged.add(new Refusal(key(info), why));
   }
 
   void accepted(PluginInfo info) {

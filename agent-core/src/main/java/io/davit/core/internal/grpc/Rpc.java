@@ -90,7 +90,7 @@ public final class Rpc {
 
   /** The one place where a failure becomes a gRPC status. */
   public static Status status(Throwable error) {
-    Throwable cause = Errors.unwrap(error);
+    Throwable cause = Errors.printable(Errors.unwrap(error));
     if (cause instanceof StatusRuntimeException rpc && !rpc.getStatus().isOk()) {
       return rpc.getStatus();
     }

@@ -7,8 +7,13 @@ import io.grpc.ManagedChannel;
 import io.grpc.internal.PickFirstLoadBalancerProvider;
 import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
+import io.grpc.netty.shaded.io.netty.bootstrap.Bootstrap;
 import io.grpc.netty.shaded.io.netty.buffer.ByteBufAllocator;
 import io.grpc.netty.shaded.io.netty.buffer.PooledByteBufAllocator;
+import io.grpc.netty.shaded.io.netty.channel.Channel;
+import io.grpc.netty.shaded.io.netty.channel.ChannelFactory;
+import io.grpc.netty.shaded.io.netty.channel.ChannelFuture;
+import io.grpc.netty.shaded.io.netty.channel.ChannelHandler;
 import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
 import io.grpc.netty.shaded.io.netty.channel.EventLoopGroup;
 import io.grpc.netty.shaded.io.netty.channel.MultiThreadIoEventLoopGroup;
@@ -139,9 +144,7 @@ public final class Transport implements AutoCloseable {
   public ManagedChannel dial(Path socket, int maxMessageBytes) {
     SocketAddress address = address(socket);
     return NettyChannelBuilder.forAddress(address, InsecureChannelCredentials.create())
-        .channelFactory(
-            () -> epoll ? new EpollDomainSocketChannel() : new NioDomainSocketChannel(),
-            address.getClass())
+        .channelFactory(this::newChannel, address.getClass())
         .eventLoopGroup(group)
         .withOption(ChannelOption.SO_KEEPALIVE, null)
         .withOption(ChannelOption.SO_SNDBUF, SEND_BYTES)
@@ -154,6 +157,21 @@ public final class Transport implements AutoCloseable {
         .flowControlWindow(WINDOW_BYTES)
         .maxInboundMessageSize(maxMessageBytes)
         .build();
+  }
+
+  /** A bare connection, for a protocol other than gRPC. The handler runs on the I/O thread. */
+  public ChannelFuture connect(Path socket, ChannelHandler handler) {
+    ChannelFactory<Channel> factory = this::newChannel;
+    return new Bootstrap()
+        .group(group)
+        .channelFactory(factory)
+        .option(ChannelOption.ALLOCATOR, ALLOCATOR)
+        .handler(handler)
+        .connect(address(socket));
+  }
+
+  private Channel newChannel() {
+    return epoll ? new EpollDomainSocketChannel() : new NioDomainSocketChannel();
   }
 
   ServerChannel newListener() {

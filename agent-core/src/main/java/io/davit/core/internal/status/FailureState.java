@@ -1,5 +1,6 @@
 package io.davit.core.internal.status;
 
+import io.davit.core.internal.text.Errors;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -23,7 +24,7 @@ public final class FailureState {
   /** The cause is for failures whose stack trace helps the reader, as those of users' code do. */
   public synchronized void fail(String message, @Nullable Throwable cause) {
     if (problem == null) {
-      log.warn(message, cause);
+      log.warn(message, cause == null ? null : Errors.printable(cause));
     } else {
       log.debug(message);
     }
