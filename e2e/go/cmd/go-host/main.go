@@ -1,80 +1,70 @@
-// Go-host hosts one plugin of any kind at a time, as the kubelet or Katalyst would, and is the driver
-// of the benchmark. Unlike those two, it reacts to a new socket at once.
-//
-//	go-host [FLAG...] watch|register DIR
-//
-// With "watch" it finds sockets in DIR; with "register" it takes Register calls on DIR/kubelet.sock.
-// Times are nanoseconds, and moments are nanoseconds since 1970.
-//
-//	Command                        Answer
-//	methods                        methods NAME...
-//	call METHOD ARGUMENT           answer TIME JSON
-//	time METHOD ARGUMENT MILLIS    samples TIME...
-//	restart                        restarted MOMENT
-//
-//	Event
-//	ready
-//	registered TYPE NAME
-//	first METHOD TIME                             the first call of each method
-//	list RECEIVED DECODED DEVICES UNHEALTHY       a device list, at those two moments
-//	report MOMENT BYTES                           a report has reached the cache
-//	ping, closed                                  a keep-alive ping was sent; a plugin hung up
+// Go-host hosts device plugins and DRA drivers, as the kubelet would. Package host has its commands.
 package main
 
 import (
-	"encoding/json"
-	"flag"
-	"log"
-	"strings"
+	"context"
+	"sync/atomic"
 	"time"
 
+	"google.golang.org/grpc"
+	device "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
+	health "k8s.io/kubelet/pkg/apis/dra-health/v1alpha1"
+	dra "k8s.io/kubelet/pkg/apis/dra/v1"
+	registration "k8s.io/kubelet/pkg/apis/pluginregistration/v1"
+
+	"davit.io/e2e/internal/host"
 	"davit.io/e2e/internal/wire"
 )
 
-// A p99 or even a median needs some samples, however slow the call.
-const leastSamples = 20
-
 func main() {
-	flag.Parse()
-	host := &host{dir: flag.Arg(1)}
-	switch flag.Arg(0) {
-	case "watch":
-		wire.WatchCreated(host.dir, host.discover)
-	case "register":
-		host.restart()
-	default:
-		log.Fatal("usage: go-host [FLAG...] watch|register DIR")
-	}
-	wire.Say("ready")
-	wire.Commands(host.obey)
+	(&host.Host{Kinds: kinds, AddRegistrar: func(server *grpc.Server, h *host.Host) {
+		device.RegisterRegistrationServer(server, registrar{host: h})
+	}}).Run()
 }
 
-func (h *host) obey(words []string) {
-	switch words[0] {
-	case "methods":
-		wire.Say("methods", strings.Join(h.plugin.Load().methodNames(), " "))
-	case "call":
-		plugin, method := h.plugin.Load().method(words[1])
-		raw, took, err := plugin.call(method, wire.Encode(method.request(words[2])))
-		wire.Check(err)
-		answer := method.answer()
-		wire.Check(raw.Decode(answer))
-		wire.Say("answer", took.Nanoseconds(), string(wire.Must(json.Marshal(answer))))
-	case "time":
-		// Coding stays outside the timed part, which then holds little but the plugin's share.
-		plugin, method := h.plugin.Load().method(words[1])
-		request := wire.Encode(method.request(words[2]))
-		end := time.Now().Add(time.Duration(wire.Number(words[3])) * time.Millisecond)
-		var samples []float64
-		for len(samples) < leastSamples || time.Now().Before(end) {
-			_, took, err := plugin.call(method, request)
-			wire.Check(err)
-			samples = append(samples, float64(took))
-		}
-		wire.SaySamples(samples)
-	case "restart":
-		wire.Say("restarted", h.restart().UnixNano())
-	default:
-		log.Fatalf("no command %q", words[0])
+var kinds = map[string]host.Kind{
+	registration.DevicePlugin: {Version: device.Version, Methods: []host.Method{
+		host.Unary[device.DevicePluginOptions](device.DevicePlugin_GetDevicePluginOptions_FullMethodName, host.Empty),
+		host.Streaming[device.ListAndWatchResponse](device.DevicePlugin_ListAndWatch_FullMethodName),
+		host.Unary[device.PreferredAllocationResponse](device.DevicePlugin_GetPreferredAllocation_FullMethodName, preferDevices),
+		host.Unary[device.AllocateResponse](device.DevicePlugin_Allocate_FullMethodName, allocateDevices),
+		host.Unary[device.PreStartContainerResponse](device.DevicePlugin_PreStartContainer_FullMethodName, preStartDevices),
+	}, Begin: beginDevices},
+
+	registration.DRAPlugin: {Version: dra.DRAPluginService, Methods: []host.Method{
+		host.Streaming[health.NodeWatchResourcesResponse](health.DRAResourceHealth_NodeWatchResources_FullMethodName),
+		host.Unary[dra.NodePrepareResourcesResponse](dra.DRAPlugin_NodePrepareResources_FullMethodName, prepareClaim),
+		host.Unary[dra.NodeUnprepareResourcesResponse](dra.DRAPlugin_NodeUnprepareResources_FullMethodName, unprepareClaim),
+	}, Begin: func(*host.Plugin) error { return nil }},
+}
+
+type registrar struct {
+	device.UnimplementedRegistrationServer
+	host *host.Host
+}
+
+func (d registrar) Register(_ context.Context, r *device.RegisterRequest) (*device.Empty, error) {
+	return &device.Empty{}, d.host.RegisterDirect(registration.DevicePlugin, r.ResourceName, r.Version, r.Endpoint)
+}
+
+// What the stream last brought.
+var deviceList atomic.Pointer[device.ListAndWatchResponse]
+
+func beginDevices(p *host.Plugin) error {
+	if err := p.Ask("GetDevicePluginOptions", &device.DevicePluginOptions{}); err != nil {
+		return err
 	}
+	return host.Follow(p, "ListAndWatch", func(message *wire.Raw) {
+		received := time.Now()
+		var list device.ListAndWatchResponse
+		wire.Check(message.Decode(&list))
+		deviceList.Store(&list)
+		decoded, unhealthy := time.Now(), 0
+		for _, offered := range list.Devices {
+			if offered.Health != device.Healthy {
+				unhealthy++
+			}
+		}
+		wire.Say("list", received.UnixNano(), decoded.UnixNano(), len(list.Devices), unhealthy)
+	})
 }

@@ -17,35 +17,32 @@ import (
 // KubeletSocket is the file on which a host takes Register calls.
 const KubeletSocket = "kubelet.sock"
 
-var (
-	trace      = flag.Bool("trace", false, `print "served METHOD AUTHORITY" for each call`)
-	stockLimit = flag.Bool("stock-limit", false, "keep grpc-go's own limit on a request")
-)
+var trace = flag.Bool("trace", false, `print "served METHOD AUTHORITY" for each call`)
 
-// NewServer returns a server that takes the largest request of the benchmark.
+// NewServer returns a server whose calls can be traced.
 func NewServer() *grpc.Server {
-	var options []grpc.ServerOption
-	if !*stockLimit {
-		options = append(options, grpc.MaxRecvMsgSize(64<<20))
-	}
 	if *trace {
-		options = append(options, grpc.UnaryInterceptor(traceCall), grpc.StreamInterceptor(traceStream))
+		return grpc.NewServer(grpc.UnaryInterceptor(traceCall), grpc.StreamInterceptor(traceStream))
 	}
-	return grpc.NewServer(options...)
+	return grpc.NewServer()
 }
 
-func traceCall(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
-	defer sayServed(ctx, info.FullMethod)
+func traceCall(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+	defer Trace(ctx)
 	return next(ctx, request)
 }
 
-func traceStream(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, next grpc.StreamHandler) error {
-	sayServed(stream.Context(), info.FullMethod)
+func traceStream(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
+	Trace(stream.Context())
 	return next(server, stream)
 }
 
-func sayServed(ctx context.Context, method string) {
-	Say("served", path.Base(method), metadata.ValueFromIncomingContext(ctx, ":authority"))
+// Trace tells of a call if asked to. A server that takes no interceptor calls it in each method.
+func Trace(ctx context.Context) {
+	if *trace {
+		method, _ := grpc.Method(ctx)
+		Say("served", path.Base(method), metadata.ValueFromIncomingContext(ctx, ":authority"))
+	}
 }
 
 // Serve answers on a socket, which appears only once it listens.

@@ -22,6 +22,7 @@ import io.davit.proto.reporter.ReporterPluginGrpc;
 import io.davit.reporter.ReporterManager;
 import io.davit.resource.ResourceEndpoint;
 import io.davit.resource.ResourceManager;
+import io.davit.resource.TopologyPolicy;
 import io.davit.testkit.Admission;
 import io.davit.testkit.FakeApiServer;
 import io.davit.testkit.FakeKubelet;
@@ -35,12 +36,15 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Each Java host calls every RPC of a Go plugin, and acts on the answers. */
 class GoPluginsIT {
   @RegisterExtension static final RealNode node = new RealNode();
 
   private static final ServiceDescriptor REGISTRATION = RegistrationGrpc.getServiceDescriptor();
+  private static final String QOS = "katalyst.kubewharf.io/qos_level";
   private static final Duration OFTEN = Duration.ofMillis(500);
 
   @TempDir Path dir;
@@ -73,11 +77,14 @@ class GoPluginsIT {
   }
 
   @Test
+  @AlsoOn134
   void podsChosenByAGoPluginAreEvicted() {
     node.runPod(TestPod.named("marked").annotation("example.com/evict", "now"));
     node.runPod(TestPod.named("largest").annotation("example.com/evict", "memory"));
     node.runPod(TestPod.named("neighbour"));
-    Program plugin = goPlugin("eviction", dir);
+    // Katalyst's own plugins say -1 for "at once".
+    Program plugin =
+        node.start(Launch.go("go-plugin", "-trace", "-grace=-1", "eviction", dir.toString()));
     try (EvictionManager manager =
         EvictionManager.builder().pluginDir(dir).stateDir(state).roundInterval(OFTEN).build()) {
       manager.start();
@@ -98,7 +105,7 @@ class GoPluginsIT {
 
   @Test
   void podsBeyondTheLimitOfAGoPluginAreNamedInHealthUntilTheyFit() {
-    node.start(Launch.go("go-plugin", "-stock-limit", "eviction", dir.toString()));
+    node.start(Launch.go("go-plugin", "eviction", dir.toString()));
     try (FakeApiServer server = FakeApiServer.start();
         KubernetesClient client = KubeClients.forUrl(server.url());
         EvictionManager manager =
@@ -135,18 +142,18 @@ class GoPluginsIT {
   @Test
   void allocationsOfAGoPluginReachTheContainer() {
     Program plugin = goPlugin("qrm", dir);
-    try (ResourceManager manager = resourceManager()) {
+    try (ResourceManager manager = resourceManager().build()) {
       manager.start();
       String uid =
           node.runPod(TestPod.named("pinned").limit("cpu", "100m")).at("/metadata/uid").asString();
 
-      await()
-          .untilAsserted(
-              () ->
-                  assertThat(node.exec("pinned", "grep Cpus_allowed_list /proc/1/status"))
-                      .endsWith("\t0\n"));
+      awaitPinned("pinned");
       ResourceEndpoint cpu = manager.endpoint("cpu").orElseThrow();
-      PodResourceRequest pod = PodResourceRequest.newBuilder().setPodUid(uid).build();
+      PodResourceRequest pod =
+          PodResourceRequest.newBuilder()
+              .setPodUid(uid)
+              .putAnnotations(QOS, "dedicated_cores")
+              .build();
       assertThat(cpu.podTopologyHints(pod).join().getResourceHintsOrThrow("cpu").getHintsList())
           .hasSize(3);
       assertThat(cpu.allocateForPod(pod).join().getAllocationResult().getResourceAllocationMap())
@@ -156,6 +163,42 @@ class GoPluginsIT {
       cpu.preStartContainer(PreStartContainerRequest.newBuilder().setPodUid(uid).build()).join();
       node.deletePod("pinned");
       awaitEveryCall(plugin, REGISTRATION, ResourcePluginGrpc.getServiceDescriptor());
+    }
+  }
+
+  /** The plugin answers the first pod with a nil list of hints, and the second with real ones. */
+  @ParameterizedTest
+  @EnumSource(TopologyPolicy.class)
+  void aPluginOnKatalystsSkeletonPinsPodsUnderEachPolicy(TopologyPolicy policy) {
+    goPlugin("qrm", dir);
+    try (ResourceManager manager = resourceManager().topologyPolicy(policy).build()) {
+      manager.start();
+
+      node.create(TestPod.named("shared").limit("cpu", "100m"));
+      node.runPod(
+          TestPod.named("dedicated").annotation(QOS, "dedicated_cores").limit("cpu", "100m"));
+      node.awaitPhase("shared", "Running");
+
+      awaitPinned("shared");
+      awaitPinned("dedicated");
+    }
+  }
+
+  @Test
+  void anAliasedResourceIsAllocatedThoughThePluginFailsItsHints() {
+    String reclaimed = "resource.katalyst.kubewharf.io/reclaimed_millicpu";
+    Program plugin = goPlugin("qrm", dir);
+    try (ResourceManager manager =
+        resourceManager()
+            .topologyPolicy(TopologyPolicy.NUMERIC)
+            .resourceAlias(reclaimed, "cpu")
+            .build()) {
+      manager.start();
+
+      node.runPod(TestPod.named("batch").annotation(QOS, "reclaimed_cores").limit(reclaimed, 500));
+
+      awaitPinned("batch");
+      assertThat(plugin.stdout()).contains("served GetTopologyHints");
     }
   }
 
@@ -222,7 +265,8 @@ class GoPluginsIT {
     String uid = node.get("resourceclaim", "one").at("/metadata/uid").asString();
     Claim claim = Claim.newBuilder().setNamespace("default").setName("one").setUid(uid).build();
     try (FakeKubelet kubelet = new FakeKubelet(dir).start()) {
-      Program plugin = goPlugin("dra", kubelet.pluginRegistryDir());
+      Program plugin =
+          node.start(Launch.go("go-dra-driver", "-trace", kubelet.pluginRegistryDir().toString()));
       kubelet.awaitDraDriver(driver, 1);
 
       assertThat(kubelet.prepare("pod", driver, claim).get(uid))
@@ -238,12 +282,16 @@ class GoPluginsIT {
     }
   }
 
-  private ResourceManager resourceManager() {
-    return ResourceManager.builder()
-        .pluginDir(dir)
-        .stateDir(state)
-        .reconcileInterval(OFTEN)
-        .build();
+  private ResourceManager.Builder resourceManager() {
+    return ResourceManager.builder().pluginDir(dir).stateDir(state).reconcileInterval(OFTEN);
+  }
+
+  private static void awaitPinned(String pod) {
+    await()
+        .untilAsserted(
+            () ->
+                assertThat(node.exec(pod, "grep Cpus_allowed_list /proc/1/status"))
+                    .endsWith("\t0\n"));
   }
 
   private static Program goPlugin(String kind, Path dir) {
@@ -254,6 +302,8 @@ class GoPluginsIT {
     List<String> calls =
         Stream.of(services)
             .flatMap(service -> service.getMethods().stream())
+            // Katalyst's own host never calls these.
+            .filter(method -> !method.getBareMethodName().contains("AssociatedDevice"))
             .map(method -> "served " + method.getBareMethodName() + " [")
             .toList();
     await().untilAsserted(() -> assertThat(plugin.stdout()).contains(calls));

@@ -49,7 +49,7 @@ final class CallRows {
     try (CpuLimit limit = new CpuLimit(100)) {
       Session.Run run =
           (side, stage) -> {
-            Peer host = stage.goHost("watch");
+            Peer host = stage.katalystHost("watch");
             List<String> command = session.programs().plugin(side, Kind.REPORTER, stage.dir());
             Peer plugin = stage.start(limit.confine(command));
             info.add(side, (double) host.await("first").number(1));
@@ -91,7 +91,7 @@ final class CallRows {
 
   private static Hosted watched(Kind kind) {
     return (programs, side, stage) -> {
-      Peer host = stage.goHost("watch");
+      Peer host = stage.katalystHost("watch");
       stage.start(programs.plugin(side, kind, stage.dir()));
       host.await("registered");
       return host;

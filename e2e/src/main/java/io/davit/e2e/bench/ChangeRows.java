@@ -161,7 +161,7 @@ final class ChangeRows {
   private static Peer reportHost(Session session, Side side, Stage stage)
       throws IOException, InterruptedException {
     if (side == Side.GO) {
-      return stage.goHost("watch");
+      return stage.katalystHost("watch");
     }
     Peer host = stage.start(session.programs().java(BenchReportHost.class, stage.dir()));
     host.await("ready");

@@ -62,7 +62,7 @@ final class Cluster implements AutoCloseable {
     }
   }
 
-  /** Makes {@link #CROWDED_NODE}, with running pods like the one that go-host sends. */
+  /** Makes {@link #CROWDED_NODE}, with running pods like the one that the Go host sends. */
   void crowdNode() throws IOException {
     if (exists("/api/v1/nodes/" + CROWDED_NODE)) {
       return;
@@ -71,7 +71,8 @@ final class Cluster implements AutoCloseable {
         "/api/v1/nodes",
         "{metadata: {name: %s}, spec: {unschedulable: true}}".formatted(CROWDED_NODE));
     JsonNode template =
-        JsonMapper.shared().readTree(Files.readString(root.resolve("e2e/go/cmd/go-host/pod.json")));
+        JsonMapper.shared()
+            .readTree(Files.readString(root.resolve("e2e/katalyst/cmd/go-katalyst-host/pod.json")));
     inParallel(
         0,
         PODS,

@@ -65,7 +65,10 @@ record Programs(Path root, Path jdk, List<String> flags) {
   }
 
   List<String> plugin(Side side, Kind kind, Path dir) {
-    return side == Side.GO ? go("go-plugin", kind.word(), dir) : java(kind.twin, dir);
+    if (side == Side.JAVA) {
+      return java(kind.twin, dir);
+    }
+    return kind == Kind.DRA ? go("go-dra-driver", dir) : go("go-plugin", kind.word(), dir);
   }
 
   List<String> devicePlugin(Side side, Path dir, int devices) {

@@ -43,7 +43,16 @@ final class Stage implements AutoCloseable {
 
   /** Starts go-host on this stage's directory, and waits until it is ready. */
   Peer goHost(String... flagsAndRoute) throws IOException, InterruptedException {
-    Peer host = start(Programs.join(programs.go("go-host", (Object[]) flagsAndRoute), dir));
+    return host("go-host", flagsAndRoute);
+  }
+
+  /** As {@link #goHost}, for eviction, reporter and QRM plugins. */
+  Peer katalystHost(String... flagsAndRoute) throws IOException, InterruptedException {
+    return host("go-katalyst-host", flagsAndRoute);
+  }
+
+  private Peer host(String program, String... args) throws IOException, InterruptedException {
+    Peer host = start(Programs.join(programs.go(program, (Object[]) args), dir));
     host.await("ready");
     return host;
   }

@@ -61,9 +61,12 @@ class GoHostIT {
 
   @Test
   void evictionPluginHandsPodsBackWholeFromARequestOverFourMebibytes() throws Exception {
+    // Katalyst's skeleton takes no more than 4 MiB, so the Go twin gets fewer bystanders.
     Map<String, JsonNode> answers =
         sameOnBothSides(
-            watched(Kind.EVICTION, 600), REGISTRATION, EvictionPluginGrpc.getServiceDescriptor());
+            (side, stage) -> watched(Kind.EVICTION, side == Side.JAVA ? 700 : 250).of(side, stage),
+            REGISTRATION,
+            EvictionPluginGrpc.getServiceDescriptor());
 
     assertThat(answers.get("GetEvictPods").path("evict_pods")).hasSize(1);
     JsonNode pod = answers.get("GetEvictPods").at("/evict_pods/0/pod");
@@ -78,7 +81,7 @@ class GoHostIT {
     Map<String, JsonNode> answers =
         sameOnBothSides(
             (side, stage) -> {
-              Peer host = stage.goHost("watch");
+              Peer host = stage.katalystHost("watch");
               Peer plugin = stage.start(PROGRAMS.plugin(side, Kind.REPORTER, stage.dir()));
               host.await("registered");
               host.await("report");
@@ -107,7 +110,7 @@ class GoHostIT {
   @Test
   void qrmPluginRegistersByTheLegacyCall() throws Exception {
     try (Stage stage = new Stage(PROGRAMS)) {
-      Peer host = stage.goHost("register");
+      Peer host = stage.katalystHost("register");
       stage.start(Programs.join(PROGRAMS.plugin(Side.JAVA, Kind.QRM, stage.dir()), "legacy"));
 
       assertThat(host.await("registered").text()).isEqualTo("ResourcePlugin cpu");
@@ -147,7 +150,7 @@ class GoHostIT {
   })
   void serverAcceptsEveryAuthority(String form, String sent) throws Exception {
     try (Stage stage = new Stage(PROGRAMS)) {
-      Peer host = stage.goHost("-authority", form, "watch");
+      Peer host = stage.katalystHost("-authority", form, "watch");
       Peer witness = stage.start(PROGRAMS.go("go-plugin", "-trace", "eviction", stage.dir()));
       assertThat(witness.await("served").text()).matches("GetInfo \\[" + sent + "]");
       host.await("registered");
@@ -165,9 +168,9 @@ class GoHostIT {
     try (Stage java = new Stage(PROGRAMS);
         Stage go = new Stage(PROGRAMS)) {
       // The host has two connections: one for registration, now idle, and one with a quiet stream.
-      Peer host = java.goHost("-ping", "watch");
+      Peer host = java.katalystHost("-ping", "watch");
       java.start(PROGRAMS.plugin(Side.JAVA, Kind.REPORTER, java.dir()));
-      Peer control = go.goHost("-ping", "watch");
+      Peer control = go.katalystHost("-ping", "watch");
       go.start(PROGRAMS.plugin(Side.GO, Kind.REPORTER, go.dir()));
 
       control.await("closed");
@@ -182,7 +185,7 @@ class GoHostIT {
 
   private static Transcript watched(Kind kind, Object argument) {
     return (side, stage) -> {
-      Peer host = stage.goHost("watch");
+      Peer host = kind == Kind.DRA ? stage.goHost("watch") : stage.katalystHost("watch");
       stage.start(PROGRAMS.plugin(side, kind, stage.dir()));
       host.await("registered");
       return callAll(host, argument);
@@ -195,6 +198,8 @@ class GoHostIT {
         Stream.of(services)
             .flatMap(service -> service.getMethods().stream())
             .map(MethodDescriptor::getBareMethodName)
+            // Katalyst's own host never calls these.
+            .filter(name -> !name.contains("AssociatedDevice"))
             .toList();
     try (Stage java = new Stage(PROGRAMS);
         Stage go = new Stage(PROGRAMS)) {

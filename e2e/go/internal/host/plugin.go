@@ -1,4 +1,4 @@
-package main
+package host
 
 import (
 	"context"
@@ -15,42 +15,45 @@ import (
 // Longer than any real host allows, so that a slow answer is measured and not lost.
 const deadline = time.Minute
 
-// method is one RPC, with a way to make a sample request and an empty answer.
-type method struct {
+// Method is one RPC, with a way to make a sample request and an empty answer.
+type Method struct {
 	fullName string
 	stream   bool
 	request  func(argument string) any
 	answer   func() any
 }
 
-func (m method) name() string { return path.Base(m.fullName) }
+func (m Method) name() string { return path.Base(m.fullName) }
 
-func unary[Answer any](fullName string, request func(string) any) method {
-	return method{fullName: fullName, request: request, answer: func() any { return new(Answer) }}
+// Unary describes a call with one answer.
+func Unary[Answer any](fullName string, request func(string) any) Method {
+	return Method{fullName: fullName, request: request, answer: func() any { return new(Answer) }}
 }
 
-func streaming[Answer any](fullName string) method {
-	m := unary[Answer](fullName, empty)
+// Streaming describes a call with an empty request and a stream of answers.
+func Streaming[Answer any](fullName string) Method {
+	m := Unary[Answer](fullName, Empty)
 	m.stream = true
 	return m
 }
 
-func empty(string) any { return wire.Raw{} }
+// Empty makes a request with no fields.
+func Empty(string) any { return wire.Raw{} }
 
-// plugin is a connection to one socket.
-type plugin struct {
+// Plugin is a connection to one socket.
+type Plugin struct {
 	client    *grpc.ClientConn
-	methods   []method
-	registrar *plugin
+	methods   []Method
+	registrar *Plugin
 	called    sync.Map
 }
 
-func connect(socket string, methods []method) (*plugin, error) {
+func connect(socket string, methods []Method) (*Plugin, error) {
 	client, err := dial(socket)
-	return &plugin{client: client, methods: methods}, err
+	return &Plugin{client: client, methods: methods}, err
 }
 
-func (p *plugin) close() {
+func (p *Plugin) close() {
 	if p != nil {
 		_ = p.client.Close()
 		p.registrar.close()
@@ -58,7 +61,7 @@ func (p *plugin) close() {
 }
 
 // method finds an RPC of the plugin or its registrar, and the connection that takes it.
-func (p *plugin) method(name string) (*plugin, method) {
+func (p *Plugin) method(name string) (*Plugin, Method) {
 	if p == nil {
 		log.Fatalf("no registered plugin has the method %s", name)
 	}
@@ -70,7 +73,7 @@ func (p *plugin) method(name string) (*plugin, method) {
 	return p.registrar.method(name)
 }
 
-func (p *plugin) methodNames() (names []string) {
+func (p *Plugin) methodNames() (names []string) {
 	if p == nil {
 		return nil
 	}
@@ -80,8 +83,8 @@ func (p *plugin) methodNames() (names []string) {
 	return append(p.registrar.methodNames(), names...)
 }
 
-// ask makes a call that is part of registration.
-func (p *plugin) ask(name string, answer any) error {
+// Ask makes a call that is part of registration.
+func (p *Plugin) Ask(name string, answer any) error {
 	_, m := p.method(name)
 	raw, _, err := p.call(m, wire.Encode(m.request("")))
 	if err != nil {
@@ -91,7 +94,7 @@ func (p *plugin) ask(name string, answer any) error {
 }
 
 // call returns the answer, or the first message of a stream, and how long it took to come.
-func (p *plugin) call(m method, request wire.Raw) (answer wire.Raw, took time.Duration, err error) {
+func (p *Plugin) call(m Method, request wire.Raw) (answer wire.Raw, took time.Duration, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), deadline)
 	defer cancel()
 	start := time.Now()
@@ -108,8 +111,8 @@ func (p *plugin) call(m method, request wire.Raw) (answer wire.Raw, took time.Du
 	return answer, took, err
 }
 
-// follow hands over each message of a stream until it ends.
-func follow[Message any](p *plugin, name string, received func(*Message)) error {
+// Follow hands over each message of a stream until it ends.
+func Follow[Message any](p *Plugin, name string, received func(*Message)) error {
 	_, m := p.method(name)
 	start := time.Now()
 	stream, err := p.open(context.Background(), m)
@@ -126,7 +129,7 @@ func follow[Message any](p *plugin, name string, received func(*Message)) error 
 	return nil
 }
 
-func (p *plugin) open(ctx context.Context, m method) (grpc.ClientStream, error) {
+func (p *Plugin) open(ctx context.Context, m Method) (grpc.ClientStream, error) {
 	stream, err := p.client.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, m.fullName)
 	if err != nil {
 		return nil, err
@@ -134,7 +137,7 @@ func (p *plugin) open(ctx context.Context, m method) (grpc.ClientStream, error) 
 	return stream, stream.SendMsg(wire.Raw{})
 }
 
-func (p *plugin) noteCall(m method, took time.Duration) {
+func (p *Plugin) noteCall(m Method, took time.Duration) {
 	if _, before := p.called.LoadOrStore(m.fullName, true); !before {
 		wire.Say("first", m.name(), took.Nanoseconds())
 	}

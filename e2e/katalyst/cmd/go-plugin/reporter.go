@@ -10,9 +10,7 @@ import (
 
 	node "github.com/kubewharf/katalyst-api/pkg/apis/node/v1alpha1"
 	api "github.com/kubewharf/katalyst-api/pkg/protocol/reporterplugin/v1alpha1"
-	"google.golang.org/grpc"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
-	registration "k8s.io/kubelet/pkg/apis/pluginregistration/v1"
 
 	"davit.io/e2e/internal/wire"
 )
@@ -22,8 +20,8 @@ const propertiesPerKiB = 8
 
 var reporters []*reporter
 
-func serveReporter(server *grpc.Server, name string) *registration.PluginInfo {
-	plugin := &reporter{name: name}
+func newReporter(name named) *reporter {
+	plugin := &reporter{named: name}
 	plugin.change(1, 0)
 	reporters = append(reporters, plugin)
 	if *every > 0 {
@@ -33,13 +31,12 @@ func serveReporter(server *grpc.Server, name string) *registration.PluginInfo {
 			}
 		}()
 	}
-	api.RegisterReporterPluginServer(server, plugin)
-	return &registration.PluginInfo{Type: "ReporterPlugin", Name: name, SupportedVersions: api.SupportedVersions[:]}
+	return plugin
 }
 
 // reporter reports node properties, of which the first counts the changes.
 type reporter struct {
-	name       string
+	named
 	changing   sync.Mutex
 	changes    int
 	properties []*node.Property
@@ -53,7 +50,7 @@ func (r *reporter) change(kib, position int) {
 		r.properties = append(r.properties, r.property(i, i))
 	}
 	if position == 0 {
-		r.properties[0] = &node.Property{PropertyName: r.name + ".changes", PropertyValues: []string{strconv.Itoa(r.changes)}}
+		r.properties[0] = &node.Property{PropertyName: r.Name() + ".changes", PropertyValues: []string{strconv.Itoa(r.changes)}}
 	} else {
 		r.properties[position] = r.property(position, kib*propertiesPerKiB+r.changes)
 	}
@@ -70,16 +67,18 @@ func (r *reporter) change(kib, position int) {
 
 func (r *reporter) property(position, value int) *node.Property {
 	return &node.Property{
-		PropertyName:   fmt.Sprintf("%s.%06d", r.name, position),
+		PropertyName:   fmt.Sprintf("%s.%06d", r.Name(), position),
 		PropertyValues: []string{fmt.Sprintf("%032d", value), fmt.Sprintf("%032d", position+1)},
 	}
 }
 
-func (r *reporter) GetReportContent(context.Context, *api.Empty) (*api.GetReportContentResponse, error) {
+func (r *reporter) GetReportContent(ctx context.Context, _ *api.Empty) (*api.GetReportContentResponse, error) {
+	defer wire.Trace(ctx)
 	report, _ := r.report.Get()
 	return report, nil
 }
 
 func (r *reporter) ListAndWatchReportContent(_ *api.Empty, stream api.ReporterPlugin_ListAndWatchReportContentServer) error {
+	wire.Trace(stream.Context())
 	return r.report.Stream(stream)
 }

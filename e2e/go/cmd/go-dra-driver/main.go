@@ -1,12 +1,16 @@
+// Go-dra-driver is the twin of BenchDraDriver.
+//
+//	go-dra-driver [-trace] DIR
 package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
-	"google.golang.org/grpc"
 	resources "k8s.io/api/resource/v1"
 	"k8s.io/client-go/rest"
 	health "k8s.io/kubelet/pkg/apis/dra-health/v1alpha1"
@@ -19,7 +23,9 @@ import (
 
 const driverName = "bench.example.com"
 
-func serveDRA(server *grpc.Server, _ string) *registration.PluginInfo {
+func main() {
+	flag.Parse()
+	server := wire.NewServer()
 	plugin := &dra{client: kube.Client(resources.SchemeGroupVersion, resources.AddToScheme)}
 	plugin.health.Set(&health.NodeWatchResourcesResponse{Devices: []*health.DeviceHealth{{
 		Device:          &health.DeviceIdentifier{PoolName: os.Getenv("NODE_NAME"), DeviceName: "dev-0"},
@@ -28,11 +34,27 @@ func serveDRA(server *grpc.Server, _ string) *registration.PluginInfo {
 	}}})
 	api.RegisterDRAPluginServer(server, plugin)
 	health.RegisterDRAResourceHealthServer(server, plugin)
+	registration.RegisterRegistrationServer(server, registrar{})
+	wire.Serve(server, filepath.Join(flag.Arg(0), "bench-dra.sock"))
+	wire.Say("serving")
+	wire.Commands(func([]string) {})
+}
+
+type registrar struct {
+	registration.UnimplementedRegistrationServer
+}
+
+func (registrar) GetInfo(context.Context, *registration.InfoRequest) (*registration.PluginInfo, error) {
 	return &registration.PluginInfo{
 		Type:              registration.DRAPlugin,
 		Name:              driverName,
 		SupportedVersions: []string{api.DRAPluginService, "v1alpha1.DRAResourceHealth"},
-	}
+	}, nil
+}
+
+func (registrar) NotifyRegistrationStatus(_ context.Context, status *registration.RegistrationStatus) (*registration.RegistrationStatusResponse, error) {
+	wire.Say("notified", status.PluginRegistered, status.Error)
+	return &registration.RegistrationStatusResponse{}, nil
 }
 
 // dra does the least that a driver can: it fetches and checks each claim. It publishes no slices and
