@@ -26,6 +26,18 @@ public final class QrmResponses {
     return cpuset("CpusetMems", nodes, (double) bytes);
   }
 
+  /**
+   * Limits a container's memory. Answer it under a resource name of its own if nodes are set too.
+   */
+  public static ResourceAllocationInfo memoryLimit(long bytes) {
+    return ResourceAllocationInfo.newBuilder()
+        .setOciPropertyName("MemoryLimitInBytes")
+        .setIsScalarResource(true)
+        .setAllocatedQuantity((double) bytes)
+        .setAllocationResult(Long.toString(bytes))
+        .build();
+  }
+
   /** The answer to {@link QrmPlugin#allocate} for the requested resource alone. */
   public static ResourceAllocationResponse allocation(
       ResourceRequest request, ResourceAllocationInfo info) {
@@ -65,6 +77,11 @@ public final class QrmResponses {
         .putResourceHints(
             request.getResourceName(), ListOfTopologyHints.newBuilder().addAllHints(hints).build())
         .build();
+  }
+
+  /** The answer to {@link QrmPlugin#topologyHints} when any nodes will do. */
+  public static ResourceHintsResponse noPreference() {
+    return ResourceHintsResponse.getDefaultInstance();
   }
 
   private static ResourceAllocationInfo cpuset(String property, CpuSet set, double quantity) {

@@ -3,6 +3,9 @@ package io.davit.skeleton;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.davit.proto.qrm.AssociatedDeviceAllocationResponse;
+import io.davit.proto.qrm.AssociatedDeviceHintsResponse;
+import io.davit.proto.qrm.AssociatedDeviceRequest;
 import io.davit.proto.qrm.ContainerType;
 import io.davit.proto.qrm.Empty;
 import io.davit.proto.qrm.GetResourcesAllocationRequest;
@@ -23,11 +26,16 @@ import io.davit.proto.qrm.ResourceHintsResponse;
 import io.davit.proto.qrm.ResourcePluginGrpc.ResourcePluginBlockingStub;
 import io.davit.proto.qrm.ResourcePluginOptions;
 import io.davit.proto.qrm.ResourceRequest;
+import io.davit.proto.qrm.UpdateAllocatableAssociatedDevicesRequest;
+import io.davit.skeleton.internal.service.QrmHints;
 import io.davit.testkit.DavitExtension;
 import io.davit.testkit.FakeKatalyst;
 import io.davit.testkit.QrmRequestBuilder;
 import io.davit.testkit.Sandbox;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.lang.reflect.Proxy;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -155,6 +163,99 @@ class QrmPluginTest {
         GetTopologyAwareAllocatableResourcesRequest.getDefaultInstance());
     qrm.preStartContainer(PreStartContainerRequest.newBuilder().setContainerName("log").build());
     assertThat(plugin.calls).containsExactly("held web", "allocatable", "start log");
+  }
+
+  @Test
+  void aRefusalHasItsOwnStatusAndLeavesNoMark(Sandbox sandbox) {
+    QrmPlugin full =
+        new Minimal() {
+          @Override
+          public ResourceAllocationResponse allocate(ResourceRequest request) {
+            throw new AllocationRefusedException("no room");
+          }
+        };
+    SimpleMeterRegistry meters = new SimpleMeterRegistry();
+    FakeKatalyst host = sandbox.closeAfter(FakeKatalyst.start(sandbox.dir()));
+    var wrapper = PluginRegistrationWrapper.builder(full).pluginDir(sandbox.dir());
+    sandbox.start(wrapper.meterRegistry(meters).build());
+
+    assertThatThrownBy(() -> host.qrm("memory").allocate(REQUEST))
+        .hasMessage("FAILED_PRECONDITION: no room");
+    assertThat(meters.find("plugin_call_failed").meters()).isEmpty();
+  }
+
+  @Test
+  void nowhereAndNoPreferenceStayApartOnTheWire() {
+    var nowhere = QrmResponses.hints(REQUEST, List.of());
+    var nil = new byte[] {0x52, 5, 0x0a, 3, 'c', 'p', 'u'};
+    var nilOfPod = new byte[] {0x3a, 5, 0x0a, 3, 'c', 'p', 'u'};
+
+    // Go reads an entry as nil unless it ends with a value, here of no bytes.
+    assertThat(nowhere.toByteArray()).endsWith(0x12, 0);
+    assertThat(QrmHints.OF_CONTAINER.parseResponse(nowhere.toByteString().newInput()))
+        .isEqualTo(nowhere);
+    assertThat(QrmHints.OF_CONTAINER.parseResponse(new ByteArrayInputStream(nil)))
+        .isEqualTo(QrmResponses.noPreference());
+    assertThat(QrmHints.OF_POD.parseResponse(new ByteArrayInputStream(nilOfPod)))
+        .isEqualTo(PodResourceHintsResponse.getDefaultInstance());
+  }
+
+  @Test
+  void aPluginBehindAProxyAdvertisesWhatThePluginDoes(Sandbox sandbox) {
+    Minimal plugin = new Minimal();
+    Object proxy =
+        Proxy.newProxyInstance(
+            getClass().getClassLoader(),
+            new Class<?>[] {QrmPlugin.class},
+            (self, method, arguments) -> method.invoke(plugin, arguments));
+
+    assertThat(
+            serve(sandbox, (QrmPlugin) proxy).getResourcePluginOptions(Empty.getDefaultInstance()))
+        .isEqualTo(ResourcePluginOptions.getDefaultInstance());
+  }
+
+  @Test
+  void answersTheCallsOfAssociatedDevices(Sandbox sandbox) {
+    List<String> updated = new CopyOnWriteArrayList<>();
+    QrmPlugin gpus =
+        new Minimal() {
+          @Override
+          public List<String> associatedDevices() {
+            return List.of("example.com/gpu");
+          }
+
+          @Override
+          public void updateAllocatableAssociatedDevices(
+              UpdateAllocatableAssociatedDevicesRequest request) {
+            updated.add(request.getDeviceName());
+          }
+
+          @Override
+          public AssociatedDeviceAllocationResponse allocateAssociatedDevice(
+              AssociatedDeviceRequest request) {
+            var answer = AssociatedDeviceAllocationResponse.newBuilder();
+            answer.getAllocationResultBuilder().addAllocatedDevices("gpu-1");
+            return answer.build();
+          }
+        };
+    ResourcePluginBlockingStub qrm = serve(sandbox, gpus);
+    var request =
+        AssociatedDeviceRequest.newBuilder()
+            .setResourceRequest(REQUEST)
+            .setDeviceName("example.com/gpu")
+            .build();
+
+    assertThat(qrm.getResourcePluginOptions(Empty.getDefaultInstance()).getAssociatedDevicesList())
+        .containsExactly("example.com/gpu");
+    qrm.updateAllocatableAssociatedDevices(
+        UpdateAllocatableAssociatedDevicesRequest.newBuilder().setDeviceName("gpu").build());
+    assertThat(updated).containsExactly("gpu");
+    AssociatedDeviceHintsResponse hints = qrm.getAssociatedDeviceTopologyHints(request);
+    assertThat(hints.getPodUid() + " " + hints.getDeviceName()).isEqualTo("web example.com/gpu");
+    assertThat(hints.hasDeviceHints()).isFalse();
+    assertThat(
+            qrm.allocateAssociatedDevice(request).getAllocationResult().getAllocatedDevicesList())
+        .containsExactly("gpu-1");
   }
 
   private static ResourcePluginBlockingStub serve(Sandbox sandbox, QrmPlugin plugin) {
