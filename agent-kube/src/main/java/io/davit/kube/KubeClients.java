@@ -1,6 +1,6 @@
 package io.davit.kube;
 
-import io.davit.kube.internal.HttpClients;
+import io.davit.kube.internal.http.HttpClients;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;

@@ -6,7 +6,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
-import com.google.common.collect.Maps;
+import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import com.sun.net.httpserver.HttpExchange;
 import io.davit.testkit.ApiStore.Event;
@@ -14,6 +14,7 @@ import io.davit.testkit.ApiStore.Watcher;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.URLDecoder;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
@@ -21,6 +22,8 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** The HTTP side of one request to the fake API server. An IOException drops the connection. */
 final class ApiExchange {
+  private static final long BOOKMARK_NANOS = SECONDS.toNanos(60);
+
   private final HttpExchange http;
   private final BooleanSupplier stopped;
   private final ApiFormat format;
@@ -55,14 +58,12 @@ final class ApiExchange {
       namespace = parts.get(1);
       parts = parts.subList(2, parts.size());
     }
-    String raw = http.getRequestURI().getRawQuery();
-    Map<String, String> query =
-        raw == null
-            ? Map.of()
-            : Map.copyOf(
-                Maps.transformValues(
-                    Splitter.on('&').withKeyValueSeparator('=').split(raw),
-                    value -> URLDecoder.decode(value, UTF_8)));
+    Map<String, String> query = new HashMap<>();
+    String raw = Strings.nullToEmpty(http.getRequestURI().getRawQuery());
+    for (String pair : Splitter.on('&').omitEmptyStrings().split(raw)) {
+      List<String> sides = Splitter.on('=').limit(2).splitToList(pair);
+      query.put(sides.get(0), URLDecoder.decode(Iterables.get(sides, 1, ""), UTF_8));
+    }
     String verb =
         switch (http.getRequestMethod()) {
           case "POST" -> "create";
@@ -78,7 +79,7 @@ final class ApiExchange {
         parts.size() > 1 ? parts.get(1) : "",
         parts.size() > 2 ? parts.get(2) : "",
         path,
-        query,
+        Map.copyOf(query),
         JsonMapper.shared().readTree(http.getRequestBody().readAllBytes()));
   }
 
@@ -87,10 +88,15 @@ final class ApiExchange {
       case "get" -> answer(200, format, format.object(writes.existing(request)));
       case "list" -> answer(200, format, format.list(writes.store().list(request)));
       case "watch" -> {
+        if (header("Upgrade").equalsIgnoreCase("websocket")) {
+          // On this answer fabric8 watches over plain HTTP instead.
+          answer(200, format, ApiFormat.json(JsonMapper.shared().createObjectNode()));
+          return;
+        }
         Watcher watcher = writes.store().watch(request);
         try {
           dropIfStopped();
-          stream(watcher);
+          stream(writes.store(), watcher);
         } finally {
           writes.store().unwatch(watcher);
         }
@@ -123,15 +129,24 @@ final class ApiExchange {
     http.close();
   }
 
-  private void stream(Watcher watcher) throws IOException, InterruptedException {
+  private void stream(ApiStore store, Watcher watcher) throws IOException, InterruptedException {
     long seconds = Long.parseLong(watcher.request.query().getOrDefault("timeoutSeconds", "1800"));
     long deadline = System.nanoTime() + SECONDS.toNanos(seconds);
     http.getResponseHeaders().set("Content-Type", format.mediaType);
     http.sendResponseHeaders(200, 0);
     OutputStream out = http.getResponseBody();
+    long nextBookmark = System.nanoTime() + BOOKMARK_NANOS;
     while (true) {
       out.flush();
-      Event event = watcher.events.poll(deadline - System.nanoTime(), NANOSECONDS);
+      long now = System.nanoTime();
+      if (nextBookmark - now <= 0) {
+        nextBookmark = now + BOOKMARK_NANOS;
+        store.bookmark(watcher);
+      }
+      Event event = watcher.events.poll(Math.min(deadline - now, nextBookmark - now), NANOSECONDS);
+      if (event == null && deadline - System.nanoTime() > 0) {
+        continue;
+      }
       if (event == null && watcher.silent) {
         event = watcher.events.take();
       }
@@ -139,6 +154,8 @@ final class ApiExchange {
         break;
       } else if (event.object() != null) {
         format.change(event.type(), event.object(), event.version()).writeTo(out);
+      } else if (event.type().equals("BOOKMARK") || event.type().equals("LISTED")) {
+        format.bookmark(event.version(), event.type().equals("LISTED")).writeTo(out);
       } else if (event.type().equals("GONE")) {
         format.event("ERROR", format.status(410, "too old resource version")).writeTo(out);
         break;

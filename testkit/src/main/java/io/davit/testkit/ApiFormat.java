@@ -23,7 +23,11 @@ enum ApiFormat {
     @Override
     ByteString list(Listing listing) {
       ObjectNode list = JsonMapper.shared().createObjectNode();
-      list.putObject("metadata").put("resourceVersion", Long.toString(listing.version()));
+      ObjectNode meta = list.putObject("metadata");
+      meta.put("resourceVersion", Long.toString(listing.version()));
+      if (!listing.next().isEmpty()) {
+        meta.put("continue", listing.next());
+      }
       list.putArray("items").addAll(listing.items().stream().map(Stored::json).toList());
       return json(list);
     }
@@ -37,7 +41,18 @@ enum ApiFormat {
               .put("kind", "Status")
               .put("status", "Failure")
               .put("message", message)
+              .put("reason", reason(code, message))
               .put("code", code));
+    }
+
+    @Override
+    ByteString bookmark(long version, boolean listed) {
+      ObjectNode object = JsonMapper.shared().createObjectNode();
+      ObjectNode meta = object.putObject("metadata").put("resourceVersion", Long.toString(version));
+      if (listed) {
+        meta.putObject("annotations").put(LISTED, "true");
+      }
+      return event("BOOKMARK", json(object));
     }
 
     @Override
@@ -61,7 +76,8 @@ enum ApiFormat {
 
     @Override
     ByteString list(Listing listing) {
-      ByteString list = field(1, field(2, copyFromUtf8(Long.toString(listing.version()))));
+      ByteString version = field(2, copyFromUtf8(Long.toString(listing.version())));
+      ByteString list = field(1, version.concat(field(3, copyFromUtf8(listing.next()))));
       for (Stored item : listing.items()) {
         list = list.concat(field(2, item.protobuf()));
       }
@@ -71,7 +87,9 @@ enum ApiFormat {
     @Override
     ByteString status(int code, String message) {
       return envelope(
-          field(3, copyFromUtf8(message)).concat(field(6, Field.newBuilder().addVarint(code))));
+          field(3, copyFromUtf8(message))
+              .concat(field(4, copyFromUtf8(reason(code, message))))
+              .concat(field(6, Field.newBuilder().addVarint(code))));
     }
 
     @Override
@@ -83,10 +101,18 @@ enum ApiFormat {
     /** A pod goes out exactly as it was put, so a bookmark carries the version. */
     @Override
     ByteString change(String type, Stored object, long version) {
-      ByteString bookmark = field(1, field(6, copyFromUtf8(Long.toString(version))));
-      return event(type, object(object)).concat(event("BOOKMARK", envelope(bookmark)));
+      return event(type, object(object)).concat(bookmark(version, false));
+    }
+
+    @Override
+    ByteString bookmark(long version, boolean listed) {
+      ByteString meta = field(6, copyFromUtf8(Long.toString(version)));
+      ByteString mark = field(1, copyFromUtf8(LISTED)).concat(field(2, copyFromUtf8("true")));
+      return event("BOOKMARK", envelope(field(1, listed ? meta.concat(field(12, mark)) : meta)));
     }
   };
+
+  private static final String LISTED = "k8s.io/initial-events-end";
 
   final String mediaType;
 
@@ -103,6 +129,23 @@ enum ApiFormat {
   abstract ByteString event(String type, ByteString object);
 
   abstract ByteString change(String type, Stored object, long version);
+
+  /** With {@code listed}, the one that ends a watch's initial events. */
+  abstract ByteString bookmark(long version, boolean listed);
+
+  private static String reason(int code, String message) {
+    return switch (code) {
+      case 400 -> "BadRequest";
+      case 401 -> "Unauthorized";
+      case 403 -> "Forbidden";
+      case 404 -> "NotFound";
+      case 409 -> message.endsWith("already exists") ? "AlreadyExists" : "Conflict";
+      case 410 -> "Expired";
+      case 422 -> "Invalid";
+      case 429 -> "TooManyRequests";
+      default -> "";
+    };
+  }
 
   static ByteString json(JsonNode json) {
     return ByteString.copyFrom(JsonMapper.shared().writeValueAsBytes(json));

@@ -1,32 +1,39 @@
 package io.davit.testkit;
 
-import com.google.common.base.Splitter;
 import com.google.protobuf.ByteString;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** The fake API server's objects, their history and the watches on them. */
 final class ApiStore {
-  /** An object, which nobody changes once stored; a pod also has its protobuf bytes. */
+  /** An object, which nobody changes once stored; a pod also has its protobuf. */
   record Stored(String resource, ObjectNode json, ByteString protobuf) {
     String meta(String field) {
       return json.path("metadata").path(field).asString("");
     }
+
+    String key() {
+      return ApiStore.key(resource, meta("namespace"), meta("name"));
+    }
   }
 
-  /** A change, or with no object, the end of a watch: {@code END}, {@code GONE} or {@code DROP}. */
+  /**
+   * A change, or with no object, a {@code BOOKMARK}, one that says {@code LISTED}, or the end of a
+   * watch: {@code END}, {@code GONE} or {@code DROP}.
+   */
   record Event(String type, @Nullable Stored object, long version) {}
 
-  record Listing(List<Stored> items, long version) {}
+  /** One page; {@code next} continues the list, and is empty on the last. */
+  record Listing(List<Stored> items, long version, String next) {}
 
   private record Change(@Nullable Stored before, @Nullable Stored after, long version) {}
 
@@ -68,15 +75,40 @@ final class ApiStore {
     return objects.values().stream().filter(object -> object.resource().equals(resource)).toList();
   }
 
+  /** A continued list shows the objects as they were for its first page. */
   synchronized Listing list(ApiRequest request) {
-    return new Listing(
-        objects.values().stream().filter(object -> matches(request, object)).toList(), version);
+    String token = request.query().getOrDefault("continue", "");
+    int slash = token.indexOf('/');
+    long at = token.isEmpty() ? version : Long.parseLong(token.substring(0, slash));
+    if (at < oldestVersion) {
+      throw new ApiRefusal(410, "the continue token is too old");
+    }
+    NavigableMap<String, Stored> then = new TreeMap<>(objects);
+    for (int i = history.size() - 1; i >= 0 && history.get(i).version() > at; i--) {
+      Change change = history.get(i);
+      if (change.before() != null) {
+        then.put(change.before().key(), change.before());
+      } else if (change.after() != null) {
+        then.remove(change.after().key());
+      }
+    }
+    List<Stored> items =
+        then.tailMap(token.substring(slash + 1), false).values().stream()
+            .filter(object -> matches(request, object))
+            .toList();
+    int limit = Integer.parseInt(request.query().getOrDefault("limit", "0"));
+    return limit <= 0 || items.size() <= limit
+        ? new Listing(items, at, "")
+        : new Listing(items.subList(0, limit), at, at + "/" + items.get(limit - 1).key());
   }
 
-  /** Stores {@code json}, which it takes over, and fills in what the server owns. */
+  /**
+   * Stores {@code json}, which it takes over, and fills in what the server owns. A pod without
+   * {@code protobuf} gets that of its JSON.
+   */
   synchronized Stored put(String resource, ObjectNode json, ByteString protobuf) {
     Stored next = new Stored(resource, json, protobuf);
-    String key = key(resource, next.meta("namespace"), next.meta("name"));
+    String key = next.key();
     Stored old = objects.get(key);
     ObjectNode meta = json.withObjectProperty("metadata");
     if (next.meta("uid").isEmpty()) {
@@ -84,11 +116,14 @@ final class ApiStore {
     }
     if (old != null) {
       meta.put("resourceVersion", old.meta("resourceVersion"));
-      if (old.equals(next)) {
+      if (old.json().equals(json) && (protobuf.isEmpty() || protobuf.equals(old.protobuf()))) {
         return old;
       }
     }
     meta.put("resourceVersion", Long.toString(++version));
+    if (resource.equals("pods") && protobuf.isEmpty()) {
+      next = new Stored(resource, json, ApiPods.protobuf(json));
+    }
     objects.put(key, next);
     record(new Change(old, next, version));
     return next;
@@ -106,8 +141,12 @@ final class ApiStore {
     Watcher watcher = new Watcher(request);
     String asked = request.query().getOrDefault("resourceVersion", "");
     long from = asked.isEmpty() ? 0 : Long.parseLong(asked);
-    if (from == 0) {
+    boolean asList = request.query().getOrDefault("sendInitialEvents", "").equals("true");
+    if (from == 0 || asList) {
       objects.values().forEach(object -> watcher.tell(new Change(null, object, version)));
+      if (asList) {
+        watcher.events.add(new Event("LISTED", null, version));
+      }
     } else if (from < oldestVersion) {
       watcher.events.add(new Event("GONE", null, version));
     } else {
@@ -115,6 +154,20 @@ final class ApiStore {
     }
     watchers.add(watcher);
     return watcher;
+  }
+
+  /** As the real server, it sends none to a watch that began at the present version. */
+  synchronized void bookmark(Watcher watcher) {
+    Map<String, String> query = watcher.request.query();
+    if (!watcher.silent
+        && query.getOrDefault("allowWatchBookmarks", "").equals("true")
+        && !Long.toString(version).equals(query.get("resourceVersion"))) {
+      watcher.events.add(new Event("BOOKMARK", null, version));
+    }
+  }
+
+  synchronized void bookmarkAll() {
+    watchers.forEach(this::bookmark);
   }
 
   synchronized void unwatch(Watcher watcher) {
@@ -150,20 +203,9 @@ final class ApiStore {
   }
 
   private static boolean matches(ApiRequest request, @Nullable Stored object) {
-    if (object == null
-        || !object.resource().equals(request.resource())
-        || !(request.namespace().isEmpty()
-            || request.namespace().equals(object.meta("namespace")))) {
-      return false;
-    }
-    String selector = request.query().getOrDefault("fieldSelector", "");
-    for (String term : Splitter.on(',').omitEmptyStrings().split(selector)) {
-      List<String> sides = Splitter.onPattern("[!=]?=").limit(2).splitToList(term);
-      JsonNode field = object.json().at("/" + sides.get(0).replace('.', '/'));
-      if (field.asString("").equals(sides.get(1)) == term.contains("!=")) {
-        return false;
-      }
-    }
-    return true;
+    return object != null
+        && object.resource().equals(request.resource())
+        && (request.namespace().isEmpty() || request.namespace().equals(object.meta("namespace")))
+        && ApiSelectors.match(request, object.json());
   }
 }

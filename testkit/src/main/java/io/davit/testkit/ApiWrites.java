@@ -53,7 +53,7 @@ record ApiWrites(ApiStore store, List<BiConsumer<ApiRequest, ObjectNode>> admiss
     if (store.get(request.resource(), request.namespace(), name).isPresent()) {
       throw new ApiRefusal(409, request.resource() + " \"" + name + "\" already exists");
     }
-    return commit(request, object, ByteString.EMPTY);
+    return commit(request, object);
   }
 
   private JsonNode change(ApiRequest request) {
@@ -72,7 +72,7 @@ record ApiWrites(ApiStore store, List<BiConsumer<ApiRequest, ObjectNode>> admiss
     } else {
       next.set("status", nextStatus.deepCopy());
     }
-    return commit(request, next, old.protobuf());
+    return commit(request, next);
   }
 
   private JsonNode delete(ApiRequest request, JsonNode options) {
@@ -84,9 +84,11 @@ record ApiWrites(ApiStore store, List<BiConsumer<ApiRequest, ObjectNode>> admiss
     return old.json().objectNode().put("kind", "Status").put("status", "Success");
   }
 
-  private JsonNode commit(ApiRequest request, ObjectNode object, ByteString protobuf) {
+  private JsonNode commit(ApiRequest request, ObjectNode object) {
     admission.forEach(hook -> hook.accept(request, object));
-    return request.isDryRun() ? object : store.put(request.resource(), object, protobuf).json();
+    return request.isDryRun()
+        ? object
+        : store.put(request.resource(), object, ByteString.EMPTY).json();
   }
 
   private static void check(Stored object, JsonNode preconditions) {

@@ -36,8 +36,12 @@ import tools.jackson.databind.node.ObjectNode;
  *
  * <p>A resource is named by its plural alone, and the namespace is {@code ""} at cluster scope.
  * Every resource has a status subresource. Patches are JSON merge patches. A delete or an eviction
- * removes the object at once. There are no schemas, defaults, finalizers or label selectors. Any
- * thread may call any method.
+ * removes the object at once. There are no schemas, defaults, finalizers or discovery. Any thread
+ * may call any method.
+ *
+ * <p>A pod is the same in JSON and in protobuf, however it was put: in all that {@link PodView}
+ * reads, and in commands, plain variables, ports, tolerations, claims and conditions. Its other
+ * fields, such as volumes and probes, show only in the form in which it was put.
  */
 public final class FakeApiServer implements AutoCloseable {
   /**
@@ -120,18 +124,10 @@ public final class FakeApiServer implements AutoCloseable {
   }
 
   /**
-   * Creates or replaces a pod. Protobuf clients get exactly its bytes; as JSON it has only its
-   * identity and its node.
+   * Creates or replaces a pod. Protobuf clients get exactly its bytes, until it is next changed.
    */
   public void put(PodView pod) {
-    ObjectNode json = JsonMapper.shared().createObjectNode();
-    json.put("apiVersion", "v1").put("kind", "Pod");
-    json.putObject("metadata")
-        .put("namespace", pod.namespace())
-        .put("name", pod.name())
-        .put("uid", pod.uid());
-    json.putObject("spec").put("nodeName", pod.nodeName());
-    store.put("pods", json, pod.bytes());
+    store.put("pods", ApiPods.json(pod.bytes()), pod.bytes());
   }
 
   /**
@@ -215,14 +211,20 @@ public final class FakeApiServer implements AutoCloseable {
     return () -> writes.admission().remove(hook);
   }
 
-  /** Answers the matching requests with an HTTP error. */
+  /** Answers the matching requests with an HTTP error; a 403 is that of a missing permission. */
   public Fault refuse(Predicate<ApiRequest> which, int code) {
     return intercept(
         request -> {
           if (which.test(request)) {
-            throw new ApiRefusal(code, "refused by the test");
+            throw new ApiRefusal(
+                code, "refused by the test" + (code == 403 ? denial(request) : ""));
           }
         });
+  }
+
+  private static String denial(ApiRequest request) {
+    return ": User \"test\" cannot %s resource \"%s\""
+        .formatted(request.verb(), request.resource());
   }
 
   /** Leaves the matching requests unanswered. Closing the fault serves them. */
@@ -249,6 +251,11 @@ public final class FakeApiServer implements AutoCloseable {
   /** Makes the open watches stay open and never send anything again. New ones work. */
   public void silenceWatches() {
     store.silenceWatches();
+  }
+
+  /** Sends the bookmarks that watches otherwise get once a minute of real time. */
+  public void sendBookmarks() {
+    store.bookmarkAll();
   }
 
   /** Ends the open watches in good order, as when their time is up. */

@@ -1,12 +1,21 @@
 package io.davit.kube.internal;
 
 import io.davit.core.internal.ComponentRuntime;
+import io.davit.kube.internal.http.ApiConnection;
 import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Call;
+import io.davit.kube.internal.http.Encoding;
+import io.davit.kube.internal.http.HttpClients;
+import io.davit.kube.internal.http.JsonEncoding;
+import io.davit.kube.internal.http.PagedList;
 import io.davit.kube.internal.http.Resource;
+import io.davit.kube.internal.watch.ListWatch;
 import io.davit.kube.internal.watch.Watch;
+import io.davit.kube.internal.watch.WatchSource;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -26,7 +35,9 @@ import tools.jackson.databind.node.ObjectNode;
  */
 public final class KubeApi {
   private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(10);
-  private static final Duration WATCH_PERIOD = Duration.ofSeconds(90);
+
+  /** With that of pods, it keeps an agent's five watches under one request a minute in all. */
+  private static final Duration QUIET_LIMIT = Duration.ofMinutes(9);
 
   private final ComponentRuntime runtime;
   private final ApiConnection connection;
@@ -97,12 +108,22 @@ public final class KubeApi {
   /** Lists the objects that match a field selector, which may be empty. */
   public CompletableFuture<List<ObjectNode>> list(
       Resource resource, String namespace, String fieldSelector) {
-    return send(
-        new Call("list", resource, namespace).query("fieldSelector", fieldSelector),
-        body ->
-            JsonEncoding.INSTANCE.listing(body).items().stream()
-                .map(JsonEncoding::object)
-                .toList());
+    return list(resource, namespace, fieldSelector, Function.identity());
+  }
+
+  /** Lists with one object's tree in memory at a time. The decoder runs on an HTTP thread. */
+  public <T> CompletableFuture<List<T>> list(
+      Resource resource, String namespace, String fieldSelector, Function<ObjectNode, T> decoder) {
+    List<T> all = new ArrayList<>();
+    return new PagedList<>(
+            connection,
+            () -> new Call("list", resource, namespace).query("fieldSelector", fieldSelector),
+            JsonEncoding.INSTANCE,
+            timeout)
+        .read(
+            Runnable::run,
+            page -> page.forEach(item -> all.add(decoder.apply(JsonEncoding.object(item)))))
+        .thenApply(version -> all);
   }
 
   /** Creates an object in the namespace that its metadata names. */
@@ -163,7 +184,7 @@ public final class KubeApi {
   public <T> Watch<T> watch(
       Resource resource, String fieldSelector, Function<ObjectNode, T> decoder, Runnable listener) {
     Function<JsonNode, T> checked = node -> decoder.apply(JsonEncoding.object(node));
-    return watch(resource, fieldSelector, JsonEncoding.INSTANCE, checked, WATCH_PERIOD, listener);
+    return watch(resource, fieldSelector, JsonEncoding.INSTANCE, checked, QUIET_LIMIT, listener);
   }
 
   <R, T> Watch<T> watch(
@@ -171,11 +192,12 @@ public final class KubeApi {
       String fieldSelector,
       Encoding<R> encoding,
       Function<R, T> decoder,
-      Duration period,
+      Duration quietLimit,
       Runnable listener) {
     WatchSource<R> source =
         new WatchSource<>(connection, resource, fieldSelector, encoding, timeout);
-    return new ListWatch<>(runtime, source, decoder, period, listener).start();
+    return new ListWatch<>(runtime.loop(), runtime.metrics(), source, decoder, quietLimit, listener)
+        .start();
   }
 
   /**

@@ -4,7 +4,9 @@ import io.davit.core.PodView;
 import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.text.Names;
 import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.ProtobufEncoding;
 import io.davit.kube.internal.http.Resource;
+import io.davit.kube.internal.watch.FinishedPods;
 import io.davit.kube.internal.watch.Watch;
 import java.time.Duration;
 import java.util.List;
@@ -15,14 +17,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The agent's one watch of this node's pods, each kept as the bytes that the API server sent. It
- * closes with the agent. Any thread may call any method.
+ * The agent's one watch of this node's pods, each kept as the bytes that the API server sent, but
+ * for {@link FinishedPods}. It closes with the agent. Any thread may call any method.
  */
 public final class NodePods implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(NodePods.class);
 
   /** Shorter than that of other watches, since it bounds how old a view eviction can act on. */
-  private static final Duration WATCH_PERIOD = Duration.ofSeconds(30);
+  private static final Duration QUIET_LIMIT = Duration.ofMinutes(2);
 
   private final ComponentRuntime runtime;
   private final KubeApi api;
@@ -39,8 +41,8 @@ public final class NodePods implements AutoCloseable {
             Resource.PODS,
             "spec.nodeName=" + Names.checkDnsSubdomain("nodeName", nodeName),
             ProtobufEncoding.INSTANCE,
-            PodView::of,
-            WATCH_PERIOD,
+            FinishedPods::view,
+            QUIET_LIMIT,
             () -> listeners.forEach(this::tell));
   }
 
@@ -70,6 +72,11 @@ public final class NodePods implements AutoCloseable {
    */
   public boolean isFresh() {
     return watch.isFresh();
+  }
+
+  /** See {@link Watch#age}. */
+  public Optional<Duration> age() {
+    return watch.age();
   }
 
   /** The latest version of this very pod; empty if it is gone or replaced, or the view is stale. */

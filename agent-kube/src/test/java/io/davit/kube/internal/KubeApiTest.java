@@ -2,13 +2,16 @@ package io.davit.kube.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.davit.kube.internal.http.ApiConnection;
 import io.davit.kube.internal.http.ApiException;
 import io.davit.kube.internal.http.Resource;
 import io.davit.kube.internal.watch.Watch;
 import io.davit.testkit.ApiRefusal;
 import io.davit.testkit.ApiRequest;
 import java.time.Duration;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -42,14 +45,15 @@ class KubeApiTest extends Rig {
     assertThat(cached.get("status")).isEqualTo(json("{'x': 1, 'y': 2}"));
     String widgets = "/apis/example.com/v1/namespaces/ns/widgets";
     assertThat(server.requests())
-        .extracting(request -> request.verb() + " " + request.path() + request.query())
+        .extracting(
+            request -> request.verb() + " " + request.path() + new TreeMap<>(request.query()))
         .containsExactly(
             "create " + widgets + "{}",
             "update " + widgets + "/a/status{}",
             "patch " + widgets + "/a{}",
             "patch " + widgets + "/a/status{}",
             "get " + widgets + "/a{resourceVersion=0}",
-            "list /apis/example.com/v1/widgets{fieldSelector=metadata.name=a}",
+            "list /apis/example.com/v1/widgets{fieldSelector=metadata.name=a, limit=500}",
             "delete " + widgets + "/a{}",
             "get /api/v1/nodes/n{}");
   }
@@ -101,6 +105,39 @@ class KubeApiTest extends Rig {
     assertThat(failureOf(api.post(Resource.PODS, "ns", "a", "eviction", json("{}"))))
         .hasMessageContaining(
             "needs the RBAC permission \"create\" on \"pods/eviction\" in API group \"\"");
+  }
+
+  @Test
+  void aRefusalThatIsNotAboutPermissionsGivesTheServersOwnCause() {
+    String terminating =
+        "unable to create new content in namespace ns because it is being terminated";
+    server.intercept(
+        request -> {
+          throw request.isWrite()
+              ? new ApiRefusal(403, terminating)
+              : ApiRefusal.plainText(403, "blocked by the gateway\n");
+        });
+
+    assertThat(failureOf(api.create(WIDGETS, widget("a", 1))))
+        .hasMessage("cannot create widgets: 403: " + terminating);
+    assertThat(failureOf(api.get(WIDGETS, "ns", "a")))
+        .hasMessage("cannot get widgets ns/a: 403: blocked by the gateway");
+  }
+
+  @Test
+  void aListLargerThanAnyAnswerComesInPagesOfOneVersion() {
+    for (int i = 10; i < 45; i++) {
+      server.put("widgets", widget("w" + i, i).put("fill", "\u00e4".repeat(500_000)));
+    }
+    server.intercept(
+        request -> {
+          if (request.query().containsKey("continue")) {
+            server.delete("widgets", "ns", "w44");
+          }
+        });
+
+    assertThat(api.list(WIDGETS, "", "", widget -> widget.at("/spec/size").asInt()).join())
+        .isEqualTo(IntStream.range(10, 45).boxed().toList());
   }
 
   @Test

@@ -4,10 +4,15 @@ import static io.davit.testkit.PodBuilder.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.davit.core.PodView;
+import io.davit.core.PodView.ContainerState;
 import io.davit.core.internal.Settings;
+import io.davit.kube.internal.http.Resource;
+import io.davit.kube.internal.watch.Watch;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class NodePodsTest extends Rig {
@@ -35,6 +40,60 @@ class NodePodsTest extends Rig {
         .allSatisfy(
             request ->
                 assertThat(request.query()).containsEntry("fieldSelector", "spec.nodeName=node-1"));
+  }
+
+  @Test
+  void manyLargeFinishedPodsNeitherStopTheListNorStayInMemory() {
+    for (int i = 0; i < 140; i++) {
+      server.put(
+          pod("job-" + i)
+              .nodeName("node-1")
+              .label("job", "j")
+              .annotation("a", "x".repeat(250_000))
+              .container("main", Map.of("cpu", "1"))
+              .containerStatus("main", "containerd://" + i, ContainerState.TERMINATED)
+              .phase("Succeeded")
+              .build());
+    }
+    server.put(web);
+
+    NodePods pods = watching();
+
+    assertThat(pods.pods()).hasSize(141).contains(web).allMatch(pod -> pod.bytes().size() < 500);
+    PodView job = pods.pod("default", "job-7").orElseThrow();
+    assertThat(job.isFinished()).isTrue();
+    assertThat(job.uid()).isEqualTo(pod("job-7").build().uid());
+    assertThat(job.labels()).containsEntry("job", "j");
+    assertThat(job.containerStatuses().get(0).containerId()).isEqualTo("containerd://7");
+  }
+
+  @Test
+  void anAgentsWatchesOnAClusterWithoutBookmarksMakeAtMostOneRequestAMinute() {
+    NodePods pods = watching();
+    List<Watch<String>> others =
+        Stream.of("nodes", "customnoderesources", "customnodeconfigs", "resourceslices")
+            .map(plural -> api.watch(new Resource("", "v1", plural), "", any -> "", () -> {}))
+            .toList();
+    await().until(() -> server.watches().size() == 5);
+    server.clearRequests();
+
+    for (int minute = 1; minute <= 36; minute++) {
+      clock.advance(Duration.ofMinutes(1));
+      int now = minute;
+      await().until(() -> server.requests().size() == now / 2 + now / 9 * 4);
+      await()
+          .until(
+              () ->
+                  pods.age().orElseThrow().toMinutes() == now % 2
+                      && others.stream()
+                          .allMatch(w -> w.age().orElseThrow().toMinutes() == now % 9));
+      assertThat(pods.isFresh()).isTrue();
+      assertThat(others).allMatch(Watch::isFresh);
+    }
+
+    assertThat(server.requests())
+        .hasSizeLessThanOrEqualTo(36)
+        .allMatch(r -> r.verb().equals("watch"));
   }
 
   @Test
@@ -70,13 +129,13 @@ class NodePodsTest extends Rig {
 
     server.silenceWatches();
     server.hold(request -> true);
-    clock.advance(Duration.ofSeconds(41));
+    clock.advance(Duration.ofSeconds(86));
     assertThat(pods.isFresh()).isFalse();
     assertThat(pods.current(successor)).isEmpty();
     assertThat(pods.problems())
         .singleElement()
         .asString()
-        .startsWith("the view of pods is 41 s old");
+        .startsWith("the view of pods is 86 s old");
   }
 
   @Test

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.Futures;
+import io.davit.kube.internal.http.HttpClients;
 import io.davit.kube.internal.watch.Watch;
 import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;

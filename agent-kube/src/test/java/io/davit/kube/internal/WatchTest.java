@@ -4,13 +4,16 @@ import static java.util.Map.entry;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.davit.kube.internal.watch.Watch;
+import io.davit.kube.internal.watch.WatchSource;
 import io.davit.testkit.ApiRefusal;
 import io.davit.testkit.ApiRequest;
 import io.davit.testkit.FakeApiServer.Fault;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class WatchTest extends Rig {
@@ -50,7 +53,7 @@ class WatchTest extends Rig {
     assertThat(watch.problems()).isEmpty();
     assertThat(server.requests("list", "widgets"))
         .singleElement()
-        .satisfies(list -> assertThat(list.query()).isEmpty());
+        .satisfies(list -> assertThat(list.query()).containsOnlyKeys("limit"));
   }
 
   @Test
@@ -58,10 +61,12 @@ class WatchTest extends Rig {
     server.put("widgets", widget("a", 1));
     server.put("widgets", widget("b", 1));
     startWatching();
+    server.put("widgets", widget("b", 2));
+    await().until(() -> watch.items().containsValue(2));
 
     server.silenceWatches();
     server.delete("widgets", "ns", "a");
-    Fault noLists = server.refuse(request -> request.is("list", "widgets"), 500);
+    Fault noLists = server.refuse(request -> true, 500);
     clock.advance(Duration.ofSeconds(101));
     assertThat(watch.isFresh()).isFalse();
     await().until(() -> watch.failure().isPresent());
@@ -100,6 +105,89 @@ class WatchTest extends Rig {
 
     assertThat(server.requests("list", "widgets")).hasSize(1);
     assertThat(server.watches().get(0).query()).containsEntry("resourceVersion", version);
+  }
+
+  @Test
+  void bookmarksKeepAWatchFreshWithoutARequestAndTheirAbsenceIsNoticed() {
+    startWatching();
+    server.put("gadgets", widget("other", 1));
+    for (int minute = 0; minute < 15; minute++) {
+      clock.advance(Duration.ofMinutes(1));
+      server.sendBookmarks();
+      await().until(() -> watch.age().orElseThrow().isZero());
+    }
+    assertThat(server.requests()).hasSize(2);
+
+    server.silenceWatches();
+    server.put("widgets", widget("a", 1));
+    clock.advance(Duration.ofSeconds(75));
+
+    await().until(() -> watch.problems().toString().contains("went silent for 75 s"));
+    assertThat(watch.isFresh()).isFalse();
+    advanceUntil(watch::isFresh);
+    assertThat(watch.items()).containsOnlyKeys("ns/a");
+  }
+
+  @Test
+  void resumesAfterAnOutageWithoutAList() {
+    server.put("widgets", widget("a", 1));
+    startWatching();
+    server.stop();
+    await().until(() -> !watch.isFresh());
+    server.delete("widgets", "ns", "a");
+    server.put("widgets", widget("b", 1));
+    Fault starting = server.refuse(request -> true, 503);
+    server.resume();
+    advanceUntil(() -> watch.problems().toString().contains("503"));
+
+    starting.close();
+
+    advanceUntil(() -> watch.isFresh() && watch.items().keySet().equals(Set.of("ns/b")));
+    assertThat(server.requests("list", "widgets")).hasSize(1);
+  }
+
+  @Test
+  void aResumedVersionThatTheServerNeverConfirmsIsListedAgain() {
+    startWatching();
+    server.stop();
+    await().until(() -> !watch.isFresh());
+    server.resume();
+    advanceUntil(watch::isFresh);
+
+    clock.advance(Duration.ofMinutes(9));
+
+    await().until(() -> server.requests("list", "widgets").size() == 2);
+  }
+
+  @Test
+  void watchesThatExpireTogetherListAtDifferentTimes() {
+    List<Watch<String>> watches =
+        Stream.generate(() -> api.watch(WIDGETS, "", any -> "", () -> {})).limit(40).toList();
+    await().until(() -> server.watches().size() == 40);
+    server.expireWatches();
+    await().until(() -> watches.stream().noneMatch(Watch::isFresh));
+
+    clock.advance(Duration.ofSeconds(5));
+    await().until(() -> watches.stream().anyMatch(Watch::isFresh));
+
+    assertThat(server.requests("list", "widgets").size()).isLessThan(80);
+    clock.advance(Duration.ofSeconds(5));
+    await().until(() -> watches.stream().allMatch(Watch::isFresh));
+  }
+
+  @Test
+  void aPermissionThatStaysMissingIsAskedForEverLessOften() {
+    server.refuse(request -> true, 403);
+    start();
+    await().until(() -> watch.failure().isPresent());
+    clock.advance(Duration.ofHours(1));
+    await().until(() -> meters.counter("kube_watch_failed", "resource", "widgets").count() == 2);
+
+    clock.advance(Duration.ofMinutes(4));
+    runtime.loop().run(() -> {});
+
+    assertThat(clock.pendingTimers()).isOne();
+    assertThat(server.requests()).hasSize(2);
   }
 
   @Test

@@ -29,8 +29,8 @@ public interface Watch<T> extends AutoCloseable {
   boolean isSynced();
 
   /**
-   * Whether {@link #items} can be acted on: it comes from a consistent list, no event has been
-   * missed since, and the server was heard from when it was last due.
+   * Whether {@link #items} can be acted on: it comes from a consistent list and every event since,
+   * and the server was heard from when it was last due.
    */
   boolean isFresh();
 

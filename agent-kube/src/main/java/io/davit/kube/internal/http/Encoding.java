@@ -1,7 +1,6 @@
-package io.davit.kube.internal;
+package io.davit.kube.internal.http;
 
 import com.google.protobuf.ByteString;
-import io.davit.kube.internal.watch.Watch;
 import java.io.IOException;
 import java.util.List;
 import tools.jackson.databind.JsonNode;
@@ -11,19 +10,20 @@ import tools.jackson.databind.JsonNode;
  *
  * @param <R> an object that has been cut out of a list or an event, and not yet decoded
  */
-interface Encoding<R> {
-  /** A list's objects, and the version to watch from. */
-  record Listing<R>(String resourceVersion, List<R> items) {}
+public interface Encoding<R> {
+  /**
+   * One page of a list.
+   *
+   * @param resourceVersion the version to watch from
+   * @param next the token that continues the list; empty on its last page
+   */
+  record Listing<R>(String resourceVersion, String next, List<R> items) {}
 
   /** A watch event. With type {@code ERROR}, the object is a Status. */
   record Event<R>(String type, R object) {}
 
   /** An object's identity. Each part is empty if the object lacks it. */
-  record Meta(String namespace, String name, String resourceVersion) {
-    String key() {
-      return Watch.key(namespace, name);
-    }
-  }
+  record Meta(String namespace, String name, String resourceVersion) {}
 
   String mediaType();
 

@@ -1,4 +1,4 @@
-package io.davit.kube.internal;
+package io.davit.kube.internal.http;
 
 import com.google.common.reflect.Reflection;
 import java.io.IOException;

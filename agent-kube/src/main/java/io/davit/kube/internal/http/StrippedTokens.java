@@ -1,4 +1,4 @@
-package io.davit.kube.internal;
+package io.davit.kube.internal.http;
 
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.http.BasicBuilder;

@@ -1,4 +1,4 @@
-package io.davit.kube.internal;
+package io.davit.kube.internal.http;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
@@ -26,23 +26,31 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.node.MissingNode;
 
 /** Sends each {@link Call} once over fabric8's HTTP client, which adds credentials and TLS. */
-final class ApiConnection implements AutoCloseable {
-  static final int MAX_ANSWER_MIB = 32;
+public final class ApiConnection implements AutoCloseable {
+  public static final int MAX_ANSWER_MIB = 32;
+
+  /** An answer that was given up for its size. */
+  static final class TooLarge extends IOException {
+    private static final long serialVersionUID = 1;
+
+    TooLarge(int maxMib) {
+      super("the answer is over the limit of " + maxMib + " MiB");
+    }
+  }
 
   /** Reads a successful answer. */
-  interface Parser<T> {
+  public interface Parser<T> {
     T parse(ByteString body) throws IOException;
   }
 
   /** Receives a successful answer piece by piece, on an HTTP thread. */
-  interface Stream {
+  public interface Stream {
     void opened();
 
     /** Takes the next bytes; {@code more} asks for those after them. */
-    void received(ByteString bytes, Runnable more) throws IOException;
+    void received(ByteString bytes, Runnable more);
   }
 
   private final boolean owned;
@@ -54,7 +62,7 @@ final class ApiConnection implements AutoCloseable {
   // connections refer back to this object.
   private volatile @Nullable HttpClient http;
 
-  ApiConnection(HttpClient http, Config config, boolean owned, Executor workers) {
+  public ApiConnection(HttpClient http, Config config, boolean owned, Executor workers) {
     // Fabric8 would repeat a request ten times on 429, 5xx and I/O errors. Our callers set the
     // pace.
     this.http =
@@ -70,8 +78,12 @@ final class ApiConnection implements AutoCloseable {
   }
 
   /** Parses the whole answer, which must arrive within {@code timeout}. */
-  <T> CompletableFuture<T> send(Call call, Duration timeout, Parser<T> parser) {
-    return new Exchange(call, timeout, null)
+  public <T> CompletableFuture<T> send(Call call, Duration timeout, Parser<T> parser) {
+    return send(call, timeout, MAX_ANSWER_MIB, parser);
+  }
+
+  <T> CompletableFuture<T> send(Call call, Duration timeout, int maxMib, Parser<T> parser) {
+    return new Exchange(call, timeout, maxMib, null)
         .start()
         .thenApply(
             body -> {
@@ -87,8 +99,8 @@ final class ApiConnection implements AutoCloseable {
    * Streams an answer, which must begin within {@code timeout}. The future completes when the
    * server ends it; cancelling the future hangs up.
    */
-  CompletableFuture<?> stream(Call call, Duration timeout, Stream stream) {
-    return new Exchange(call, timeout, stream).start();
+  public CompletableFuture<?> stream(Call call, Duration timeout, Stream stream) {
+    return new Exchange(call, timeout, MAX_ANSWER_MIB, stream).start();
   }
 
   @Override
@@ -116,13 +128,15 @@ final class ApiConnection implements AutoCloseable {
   private final class Exchange {
     private final Call call;
     private final Duration timeout;
+    private final int maxMib;
     private final @Nullable Stream stream;
     private final CompletableFuture<ByteString> result = new CompletableFuture<>();
     private final CompletableFuture<Void> timer;
     private volatile boolean streaming;
     private volatile ByteString collected = ByteString.EMPTY;
 
-    Exchange(Call call, Duration timeout, @Nullable Stream stream) {
+    Exchange(Call call, Duration timeout, int maxMib, @Nullable Stream stream) {
+      this.maxMib = maxMib;
       this.call = call;
       this.timeout = timeout;
       this.stream = stream;
@@ -211,7 +225,7 @@ final class ApiConnection implements AutoCloseable {
               });
     }
 
-    private void received(List<ByteBuffer> buffers, AsyncBody body) throws IOException {
+    private void received(List<ByteBuffer> buffers, AsyncBody body) {
       ByteString bytes = ByteString.EMPTY;
       for (ByteBuffer buffer : buffers) {
         bytes = bytes.concat(ByteString.copyFrom(buffer));
@@ -221,8 +235,10 @@ final class ApiConnection implements AutoCloseable {
         return;
       }
       ByteString all = collected.concat(bytes);
-      if (all.size() > MAX_ANSWER_MIB << 20) {
-        throw new IOException("the answer is over the limit of " + MAX_ANSWER_MIB + " MiB");
+      if (all.size() > maxMib << 20) {
+        // Failed here, since the HTTP client would wrap a throw.
+        fail(new TooLarge(maxMib));
+        return;
       }
       collected = all;
       body.consume();
@@ -232,8 +248,9 @@ final class ApiConnection implements AutoCloseable {
       try {
         return call.encoding().errorBody(collected);
       } catch (IOException notAStatus) {
-        // A proxy's error page, for one. The status code still says what happened.
-        return MissingNode.getInstance();
+        // A proxy's error page, for one.
+        String text = collected.substring(0, Math.min(collected.size(), 200)).toStringUtf8();
+        return JsonEncoding.MAPPER.createObjectNode().put("message", text.strip());
       }
     }
 

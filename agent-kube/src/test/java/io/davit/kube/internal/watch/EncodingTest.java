@@ -1,4 +1,4 @@
-package io.davit.kube.internal;
+package io.davit.kube.internal.watch;
 
 import static com.google.protobuf.ByteString.copyFromUtf8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -6,8 +6,12 @@ import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import com.google.protobuf.ByteString;
 import io.davit.core.PodView;
+import io.davit.kube.internal.http.Encoding;
+import io.davit.kube.internal.http.JsonEncoding;
+import io.davit.kube.internal.http.ProtobufEncoding;
 import io.davit.testkit.PodBuilder;
 import java.io.IOException;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Random;
 import java.util.function.Function;
@@ -58,7 +62,7 @@ class EncodingTest {
   void aDamagedPodInAListIsSetAsideAndTheOthersStay() {
     var store = new ObjectStore<>("pods", ProtobufEncoding.INSTANCE, PodView::of, () -> {});
 
-    store.replace(List.of(POD.substring(0, 5), POD));
+    store.putAll(List.of(POD.substring(0, 5), POD), new HashSet<>());
 
     assertThat(store.items()).containsOnlyKeys("default/a");
     assertThat(store.undecodable()).containsOnlyKeys("(name unreadable)");

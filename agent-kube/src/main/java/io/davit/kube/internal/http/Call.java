@@ -1,21 +1,21 @@
-package io.davit.kube.internal;
+package io.davit.kube.internal.http;
 
 import com.google.common.net.UrlEscapers;
 import com.google.common.primitives.Ints;
 import io.davit.core.internal.text.Errors;
 import io.davit.core.internal.text.Names;
-import io.davit.kube.internal.http.ApiException;
-import io.davit.kube.internal.http.Resource;
 import java.time.Duration;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
 /** One request: its URL, and the words for its failure. */
-final class Call {
+public final class Call {
   private static final int MAX_RETRY_AFTER_SECONDS = 300;
+  private static final Pattern NOT_AUTHORIZED = Pattern.compile("\" cannot \\w+ resource \"");
 
   private final String verb;
   private final Resource resource;
@@ -27,31 +27,31 @@ final class Call {
   private Encoding<?> encoding = JsonEncoding.INSTANCE;
 
   /** The verb is RBAC's word for the request. An empty namespace means the whole cluster. */
-  Call(String verb, Resource resource, String namespace) {
+  public Call(String verb, Resource resource, String namespace) {
     this.verb = verb;
     this.resource = resource;
     this.namespace = namespace;
   }
 
-  Call name(String name) {
+  public Call name(String name) {
     this.name = name;
     return this;
   }
 
-  Call subresource(String subresource) {
+  public Call subresource(String subresource) {
     this.subresource = "/" + subresource;
     return this;
   }
 
   /** Adds a parameter, unless its value is empty. */
-  Call query(String key, String value) {
+  public Call query(String key, String value) {
     if (!value.isEmpty()) {
       query.put(key, value);
     }
     return this;
   }
 
-  Call body(JsonNode body) {
+  public Call body(JsonNode body) {
     this.body = body;
     return this;
   }
@@ -60,7 +60,7 @@ final class Call {
     return body;
   }
 
-  Call encoding(Encoding<?> encoding) {
+  public Call encoding(Encoding<?> encoding) {
     this.encoding = encoding;
     return this;
   }
@@ -106,14 +106,15 @@ final class Call {
   }
 
   /** The error for an answer that is not a success. */
-  ApiException refused(int code, @Nullable String retryAfter, JsonNode status) {
+  public ApiException refused(int code, @Nullable String retryAfter, JsonNode status) {
     StringBuilder why = new StringBuilder().append(code);
-    if (code == 403) {
+    String said = status.path("message").asString("");
+    // Admission, quotas and a namespace that is being deleted answer 403 too.
+    if (code == 403 && NOT_AUTHORIZED.matcher(said).find()) {
       why.append(
           ", needs the RBAC permission \"%s\" on \"%s\" in API group \"%s\""
               .formatted(verb, resource.plural() + subresource, resource.group()));
     }
-    String said = status.path("message").asString("");
     if (!said.isEmpty()) {
       why.append(": ").append(said);
     }
@@ -126,7 +127,7 @@ final class Call {
   }
 
   /** The error for a request that was not sent, or got no usable answer. */
-  ApiException failed(int code, Throwable failure) {
+  public ApiException failed(int code, Throwable failure) {
     Throwable cause = Errors.unwrap(failure);
     if (cause instanceof ApiException api) {
       return api;

@@ -1,10 +1,16 @@
-package io.davit.kube.internal;
+package io.davit.kube.internal.http;
 
+import static tools.jackson.core.JsonToken.START_ARRAY;
+import static tools.jackson.core.JsonToken.VALUE_NULL;
+
+import com.google.common.collect.Lists;
 import com.google.protobuf.ByteString;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import tools.jackson.core.JacksonException;
+import tools.jackson.core.JsonParser;
+import tools.jackson.core.JsonToken;
 import tools.jackson.core.StreamReadConstraints;
 import tools.jackson.core.json.JsonFactory;
 import tools.jackson.databind.JsonNode;
@@ -12,8 +18,8 @@ import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.ObjectNode;
 
 /** JSON, in which a watch sends one event a line. */
-final class JsonEncoding implements Encoding<JsonNode> {
-  static final JsonEncoding INSTANCE = new JsonEncoding();
+public final class JsonEncoding implements Encoding<JsonNode> {
+  public static final JsonEncoding INSTANCE = new JsonEncoding();
   static final int MAX_DEPTH = 200;
 
   /**
@@ -30,7 +36,7 @@ final class JsonEncoding implements Encoding<JsonNode> {
   private JsonEncoding() {}
 
   /** Returns {@code node} as an object that is safe to walk recursively. */
-  static ObjectNode object(JsonNode node) {
+  public static ObjectNode object(JsonNode node) {
     if (!(node instanceof ObjectNode object)) {
       throw new IllegalArgumentException("expected a JSON object, got " + node.getNodeType());
     }
@@ -49,11 +55,11 @@ final class JsonEncoding implements Encoding<JsonNode> {
     }
   }
 
-  static JsonNode parse(ByteString bytes) throws IOException {
+  public static JsonNode parse(ByteString bytes) throws IOException {
     try {
       return MAPPER.readTree(bytes.newInput());
     } catch (JacksonException e) {
-      throw new IOException("the answer is not JSON: " + e.getOriginalMessage(), e);
+      throw notJson(e);
     }
   }
 
@@ -62,15 +68,46 @@ final class JsonEncoding implements Encoding<JsonNode> {
     return "application/json";
   }
 
+  /** A tree takes ten times the memory of its text, so each item is parsed as it is taken. */
   @Override
   public Listing<JsonNode> listing(ByteString body) throws IOException {
-    JsonNode list = parse(body);
+    JsonNode meta = MAPPER.missingNode();
+    List<ByteString> items = null;
+    try (JsonParser list = MAPPER.createParser(body.newInput())) {
+      list.nextToken();
+      for (String key; (key = list.nextName()) != null; list.skipChildren()) {
+        JsonToken value = list.nextToken();
+        if (key.equals("metadata")) {
+          meta = parse(skipValue(list, body));
+        } else if (key.equals("items") && (value == START_ARRAY || value == VALUE_NULL)) {
+          items = new ArrayList<>();
+          while (value == START_ARRAY && list.nextToken() != JsonToken.END_ARRAY) {
+            items.add(skipValue(list, body));
+          }
+        }
+      }
+    } catch (JacksonException e) {
+      throw notJson(e);
+    }
     // Taking some other answer for an empty list would look as if everything had been deleted.
-    if (!list.path("items").isArray() && !list.path("items").isNull()) {
+    if (items == null) {
       throw new IOException("the answer is not a list");
     }
-    List<JsonNode> items = new ArrayList<>(list.path("items").values());
-    return new Listing<>(meta(list).resourceVersion(), items);
+    return new Listing<>(
+        meta.path("resourceVersion").asString(""),
+        meta.path("continue").asString(""),
+        Lists.transform(items, item -> MAPPER.readTree(item.newInput())));
+  }
+
+  /** Moves past the current value, and returns its text. */
+  private static ByteString skipValue(JsonParser parser, ByteString body) {
+    int start = (int) parser.currentTokenLocation().getByteOffset();
+    parser.skipChildren().finishToken();
+    return body.substring(start, (int) parser.currentLocation().getByteOffset());
+  }
+
+  private static IOException notJson(JacksonException cause) {
+    return new IOException("the answer is not JSON: " + cause.getOriginalMessage(), cause);
   }
 
   @Override

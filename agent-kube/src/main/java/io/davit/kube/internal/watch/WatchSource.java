@@ -1,30 +1,44 @@
-package io.davit.kube.internal;
+package io.davit.kube.internal.watch;
 
 import com.google.protobuf.ByteString;
-import io.davit.kube.internal.Encoding.Event;
-import io.davit.kube.internal.Encoding.Listing;
+import io.davit.kube.internal.http.ApiConnection;
 import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.Call;
+import io.davit.kube.internal.http.Encoding;
+import io.davit.kube.internal.http.Encoding.Event;
+import io.davit.kube.internal.http.PagedList;
 import io.davit.kube.internal.http.Resource;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import tools.jackson.databind.JsonNode;
 
 /** The list and watch requests for one selection of objects. */
-record WatchSource<R>(
+public record WatchSource<R>(
     ApiConnection connection,
     Resource resource,
     String fieldSelector,
     Encoding<R> encoding,
     Duration timeout) {
-  static final int MAX_EVENT_MIB = 8;
+  public static final int MAX_EVENT_MIB = 8;
+
+  /** An event that a resumed watch would only meet again. */
+  static final class UnusableEvent extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    UnusableEvent(IOException cause) {
+      super(cause.getMessage(), cause);
+    }
+  }
 
   /** A consistent read. One from a lagging API server's cache could bring deleted objects back. */
-  CompletableFuture<Listing<R>> list() {
-    return connection.send(call("list"), timeout, encoding::listing);
+  CompletableFuture<String> list(Executor executor, Consumer<List<R>> pages) {
+    return new PagedList<>(connection, () -> call("list"), encoding, timeout).read(executor, pages);
   }
 
   /**
@@ -53,7 +67,15 @@ record WatchSource<R>(
           }
 
           @Override
-          public void received(ByteString bytes, Runnable more) throws IOException {
+          public void received(ByteString bytes, Runnable more) {
+            try {
+              split(bytes, more);
+            } catch (IOException e) {
+              throw new UnusableEvent(e);
+            }
+          }
+
+          private void split(ByteString bytes, Runnable more) throws IOException {
             int searched = pending.size();
             pending = pending.concat(bytes);
             List<Event<R>> batch = new ArrayList<>();

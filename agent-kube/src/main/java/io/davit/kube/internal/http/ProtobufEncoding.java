@@ -1,4 +1,4 @@
-package io.davit.kube.internal;
+package io.davit.kube.internal.http;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnknownFieldSet;
@@ -10,8 +10,8 @@ import tools.jackson.databind.JsonNode;
  * Kubernetes protobuf. An object travels as a magic number and a {@code runtime.Unknown}; a watch
  * sends each {@code WatchEvent} after its length. Objects stay the bytes that the server sent.
  */
-final class ProtobufEncoding implements Encoding<ByteString> {
-  static final ProtobufEncoding INSTANCE = new ProtobufEncoding();
+public final class ProtobufEncoding implements Encoding<ByteString> {
+  public static final ProtobufEncoding INSTANCE = new ProtobufEncoding();
 
   private static final ByteString MAGIC = ByteString.copyFromUtf8("k8s\0");
 
@@ -25,7 +25,8 @@ final class ProtobufEncoding implements Encoding<ByteString> {
   @Override
   public Listing<ByteString> listing(ByteString body) throws IOException {
     UnknownFieldSet list = UnknownFieldSet.parseFrom(unwrap(body));
-    return new Listing<>(text(message(list, 1), 2), list.getField(2).getLengthDelimitedList());
+    UnknownFieldSet meta = message(list, 1);
+    return new Listing<>(text(meta, 2), text(meta, 3), list.getField(2).getLengthDelimitedList());
   }
 
   @Override

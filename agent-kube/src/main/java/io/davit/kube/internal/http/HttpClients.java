@@ -1,4 +1,4 @@
-package io.davit.kube.internal;
+package io.davit.kube.internal.http;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.MINUTES;
@@ -91,7 +91,7 @@ public final class HttpClients extends JdkHttpClientFactory {
    * Having found no server, fabric8 guesses an in-cluster name, and would send it any token that it
    * did find. Whoever means that name also says how to trust it.
    */
-  static Optional<Config> named(Config config) {
+  public static Optional<Config> named(Config config) {
     boolean guessed =
         config.getMasterUrl().startsWith(Config.DEFAULT_MASTER_URL)
             && !config.isTrustCerts()

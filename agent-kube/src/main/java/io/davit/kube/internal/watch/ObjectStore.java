@@ -1,11 +1,11 @@
-package io.davit.kube.internal;
+package io.davit.kube.internal.watch;
 
 import com.google.common.collect.ImmutableSortedMap;
 import io.davit.core.internal.text.Errors;
-import io.davit.kube.internal.Encoding.Event;
-import io.davit.kube.internal.Encoding.Meta;
+import io.davit.kube.internal.http.Encoding;
+import io.davit.kube.internal.http.Encoding.Event;
+import io.davit.kube.internal.http.Encoding.Meta;
 import java.io.IOException;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -45,8 +45,8 @@ final class ObjectStore<R, T> {
     return ImmutableSortedMap.copyOfSorted(undecodable);
   }
 
-  void replace(List<R> objects) {
-    Set<String> listed = new HashSet<>();
+  /** Takes one page of a list, and adds its keys to {@code listed}. */
+  void putAll(List<R> objects, Set<String> listed) {
     for (R object : objects) {
       try {
         String key = named(encoding.meta(object));
@@ -57,6 +57,10 @@ final class ObjectStore<R, T> {
         setAside(NAMELESS, e);
       }
     }
+  }
+
+  /** Ends a list, by dropping what it did not have. */
+  void retain(Set<String> listed) {
     items.keySet().retainAll(listed);
     undecodable.keySet().retainAll(listed);
   }
@@ -72,7 +76,7 @@ final class ObjectStore<R, T> {
       case "ADDED", "MODIFIED" -> put(named(meta), event.object());
       case "DELETED" -> {
         items.remove(named(meta));
-        undecodable.remove(meta.key());
+        undecodable.remove(named(meta));
       }
       case "BOOKMARK" -> {}
       default -> throw new IOException("unknown event type \"" + event.type() + "\"");
@@ -84,7 +88,7 @@ final class ObjectStore<R, T> {
     if (meta.name().isEmpty()) {
       throw new IOException("an object has no name");
     }
-    return meta.key();
+    return Watch.key(meta.namespace(), meta.name());
   }
 
   private void put(String key, R object) {
