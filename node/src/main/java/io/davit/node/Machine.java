@@ -127,8 +127,8 @@ public final class Machine {
     return new DeviceReader(sys, dev).usb();
   }
 
-  /** The NUMA node of each device node that has one, by the node's own path, not a link's. */
-  public Map<Path, Integer> numaNodesOfDevices() throws IOException {
-    return new DeviceReader(sys, dev).numaNodes();
+  /** The device nodes, by their own paths. */
+  public Map<Path, DeviceNode> deviceNodes() throws IOException {
+    return new DeviceReader(sys, dev).nodes();
   }
 }

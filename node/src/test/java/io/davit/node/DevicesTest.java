@@ -8,7 +8,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import org.junit.jupiter.api.Test;
@@ -34,7 +33,10 @@ class DevicesTest extends WithMachine {
                 OptionalInt.of(1),
                 Optional.of("pci0000:3b"),
                 List.of(card)));
-    assertThat(machine.numaNodesOfDevices()).isEqualTo(Map.of(card, 1));
+    assertThat(machine.deviceNodes())
+        .hasSize(2)
+        .containsEntry(
+            card, new DeviceNode(card, Optional.of(root.resolve(GPU)), OptionalInt.of(1)));
   }
 
   @Test

@@ -42,6 +42,7 @@ public final class FakeDevice {
     int minor = minors.getAsInt();
     tree.write(
         dir + "/nodes/" + minor + "/uevent", "MAJOR=240\nMINOR=" + minor + "\nDEVNAME=" + path);
+    tree.link(dir + "/nodes/" + minor + "/device", dir);
     link("sys/dev/char/240:" + minor, dir + "/nodes/" + minor);
     tree.write("dev/" + path, "");
     files.add("dev/" + path);

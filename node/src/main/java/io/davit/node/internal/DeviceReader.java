@@ -1,11 +1,14 @@
 package io.davit.node.internal;
 
 import io.davit.core.internal.text.Errors;
+import io.davit.node.DeviceNode;
 import io.davit.node.PciDevice;
 import io.davit.node.UsbDevice;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
+import java.nio.file.NotLinkException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -47,14 +50,31 @@ public final class DeviceReader {
     return devices("usb", this::usbDevice);
   }
 
-  public Map<Path, Integer> numaNodes() throws IOException {
-    Map<Path, Integer> numaNodes = new HashMap<>();
-    for (PciDevice device : pci()) {
-      for (Path node : device.deviceNodes()) {
-        device.numaNode().ifPresent(id -> numaNodes.put(node, id));
+  public Map<Path, DeviceNode> nodes() throws IOException {
+    Map<Path, DeviceNode> nodes = new HashMap<>();
+    for (Path dir : nodeDirs()) {
+      Path path = nodePath(dir).orElse(null);
+      if (path != null) {
+        Optional<Path> hardware = target(dir.resolve("device"));
+        nodes.put(path, new DeviceNode(path, hardware, numaNode(dir)));
       }
     }
-    return Map.copyOf(numaNodes);
+    return Map.copyOf(nodes);
+  }
+
+  private List<Path> nodeDirs() throws IOException {
+    List<Path> dirs = new ArrayList<>();
+    for (String kind : List.of("char", "block")) {
+      for (Path link : KernelFile.list(sys.resolve("dev/" + kind))) {
+        target(link).ifPresent(dirs::add);
+      }
+    }
+    return dirs;
+  }
+
+  private Optional<Path> nodePath(Path dir) throws IOException {
+    Matcher name = DEVICE_NAME.matcher(text(dir, "uevent").orElse(""));
+    return name.find() ? Optional.of(dev.resolve(name.group(1))) : Optional.empty();
   }
 
   private PciDevice pciDevice(Path dir, List<Path> nodes) throws IOException {
@@ -108,18 +128,12 @@ public final class DeviceReader {
         target(link).ifPresent(dir -> nodesByDevice.put(dir, new ArrayList<>()));
       }
     }
-    for (String kind : nodesByDevice.isEmpty() ? List.<String>of() : List.of("char", "block")) {
-      for (Path link : KernelFile.list(sys.resolve("dev/" + kind))) {
-        Path dir = target(link).orElse(link);
-        for (Path above = dir; above != null; above = above.getParent()) {
-          List<Path> nodes = nodesByDevice.get(above);
-          if (nodes != null) {
-            Matcher name = DEVICE_NAME.matcher(text(dir, "uevent").orElse(""));
-            if (name.find()) {
-              nodes.add(dev.resolve(name.group(1)));
-            }
-            break;
-          }
+    for (Path dir : nodesByDevice.isEmpty() ? List.<Path>of() : nodeDirs()) {
+      for (Path above = dir; above != null; above = above.getParent()) {
+        List<Path> nodes = nodesByDevice.get(above);
+        if (nodes != null) {
+          nodePath(dir).ifPresent(nodes::add);
+          break;
         }
       }
     }
@@ -136,7 +150,9 @@ public final class DeviceReader {
 
   private OptionalInt numaNode(Path device) throws IOException {
     for (Path dir = device; dir != null && dir.startsWith(sys); dir = dir.getParent()) {
-      OptionalLong id = KernelFile.findNumber(dir.resolve("numa_node").toFile());
+      File file = dir.resolve("numa_node").toFile();
+      // Most directories lack it, and a failed open costs an exception.
+      OptionalLong id = file.exists() ? KernelFile.findNumber(file) : OptionalLong.empty();
       if (id.isPresent()) {
         return id.getAsLong() < 0 ? OptionalInt.empty() : OptionalInt.of((int) id.getAsLong());
       }
@@ -173,7 +189,7 @@ public final class DeviceReader {
   private static Optional<Path> target(Path link) throws IOException {
     try {
       return Optional.of(link.resolveSibling(Files.readSymbolicLink(link)).normalize());
-    } catch (NoSuchFileException absent) {
+    } catch (NoSuchFileException | NotLinkException absent) {
       return Optional.empty();
     }
   }
