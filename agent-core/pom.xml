@@ -26,6 +26,14 @@
     <dependency>
       <groupId>io.grpc</groupId>
       <artifactId>grpc-netty-shaded</artifactId>
+      <exclusions>
+        <!-- Unused. In a jar built without merging service files, its list of load balancers
+             would replace grpc-core's, which has the one that every channel needs. -->
+        <exclusion>
+          <groupId>io.grpc</groupId>
+          <artifactId>grpc-util</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>io.grpc</groupId>

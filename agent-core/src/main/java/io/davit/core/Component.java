@@ -6,8 +6,9 @@ import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.HeapTrimmer;
 import io.davit.core.internal.OwnContext;
 import io.davit.core.internal.Settings;
+import io.davit.core.internal.StatusEndpoint;
+import io.davit.core.internal.grpc.NettyProperties;
 import io.davit.core.internal.grpc.Sockets;
-import io.davit.core.internal.status.StatusServer;
 import io.davit.core.internal.text.Checks;
 import io.davit.core.internal.text.Errors;
 import io.davit.core.internal.text.Names;
@@ -51,7 +52,7 @@ public abstract class Component implements AutoCloseable {
   private volatile State state = State.NEW;
   private volatile @Nullable ComponentRuntime runtime;
   private volatile @Nullable OwnContext context;
-  private volatile @Nullable StatusServer http;
+  private volatile @Nullable StatusEndpoint http;
 
   /** A component with no settings of its own. In a {@link NodeAgent} it has the agent's. */
   protected Component(String name) {
@@ -134,7 +135,7 @@ public abstract class Component implements AutoCloseable {
         context = given;
         onStart(given);
         if (settings.httpPort >= 0) {
-          http = StatusServer.open(own, settings, this::health, this::plugins);
+          http = new StatusEndpoint(own, settings, this::health, this::plugins);
         }
         state = State.RUNNING;
         if (parent == null) {
@@ -153,14 +154,19 @@ public abstract class Component implements AutoCloseable {
 
   /**
    * Starts the component and blocks until the JVM shuts down or it is closed. This is the only
-   * method that installs a shutdown hook. While it waits, it asks for a full collection when the
-   * JVM has sized the heap far beyond the live data, as it does without options.
+   * method that treats the process as its own. It installs a shutdown hook, and presets the system
+   * properties of gRPC's shaded Netty that shorten the start. Where the builder has set none, it
+   * takes the HTTP port and address from {@code $DAVIT_HTTP_PORT} and {@code $DAVIT_HTTP_ADDRESS}.
+   * While it waits, it asks for a full collection when the JVM has sized the heap far beyond the
+   * live data, as it does without options.
    *
    * @throws IllegalStateException if it cannot start, or meets a fatal error such as lack of memory
    */
   public final void runUntilShutdown() throws InterruptedException {
     Runtime.getRuntime().addShutdownHook(new Thread(this::close, "davit-" + name + "-shutdown"));
+    NettyProperties.tuneProcess();
     try {
+      settings.fillFrom(System.getenv());
       start();
       Throwable fatal = HeapTrimmer.await(ended);
       if (fatal != null) {
@@ -195,7 +201,7 @@ public abstract class Component implements AutoCloseable {
 
   private void release() {
     ComponentRuntime own = runtime;
-    StatusServer server = http;
+    StatusEndpoint server = http;
     if (server != null) {
       server.close();
     }
@@ -254,7 +260,7 @@ public abstract class Component implements AutoCloseable {
 
   /** Where the HTTP endpoint listens, once it does. Useful with {@code httpPort(0)}. */
   public final Optional<InetSocketAddress> httpAddress() {
-    return Optional.ofNullable(http).map(StatusServer::address);
+    return Optional.ofNullable(http).map(StatusEndpoint::address);
   }
 
   /**
@@ -330,7 +336,10 @@ public abstract class Component implements AutoCloseable {
       return self();
     }
 
-    /** The address of the HTTP endpoint. The default is loopback. */
+    /**
+     * The address of the HTTP endpoint. The default is loopback. Clients from elsewhere get only
+     * the verdicts of the probes, and metrics without the names of pods, profiles and plugins.
+     */
     @CanIgnoreReturnValue
     public final B httpAddress(InetAddress address) {
       settings.httpAddress = Objects.requireNonNull(address, "httpAddress");

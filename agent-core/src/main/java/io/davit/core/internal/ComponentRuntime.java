@@ -11,8 +11,8 @@ import io.davit.core.internal.discovery.Discovery;
 import io.davit.core.internal.files.DirectoryWatcher;
 import io.davit.core.internal.grpc.Transport;
 import io.davit.core.internal.status.Metrics;
+import io.davit.core.internal.status.PrometheusText;
 import io.davit.core.internal.status.StatusPages;
-import io.davit.core.internal.status.StatusServer;
 import io.davit.core.internal.text.Errors;
 import io.davit.core.internal.text.Names;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -64,7 +64,7 @@ public final class ComponentRuntime implements AutoCloseable {
     this.shared = shared;
     this.root = parent == null;
     if (settings.meterRegistry == null && settings.httpPort >= 0) {
-      settings.meterRegistry = StatusServer.newRegistry();
+      settings.meterRegistry = PrometheusText.newRegistry();
     }
     Scheduler scheduler = settings.scheduler != null ? settings.scheduler : shared.threads;
     this.loop = new EventLoop(shared.threads, scheduler);
@@ -177,7 +177,7 @@ public final class ComponentRuntime implements AutoCloseable {
     return shared.components.stream().filter(type::isInstance).map(type::cast).findFirst();
   }
 
-  public StatusPages pages() {
+  StatusPages pages() {
     return shared.pages;
   }
 

@@ -23,8 +23,9 @@ class LimitsTest extends WithRuntime {
     leaveStaleSocket(deepest.resolve("d/too-deep"));
     leaveStaleSocket(deepest.resolve("found"));
     EndpointRegistry<PluginConnection> registry =
-        new EndpointRegistry<>(runtime, PluginType.REPORTER, Duration.ZERO, new DiscoveryTest());
-    runtime.loop().run(registry::discover);
+        new EndpointRegistry<>(
+            runtime.loop(), PluginType.REPORTER, Duration.ZERO, new DiscoveryTest());
+    runtime.loop().run(() -> registry.discover(runtime.discovery()));
     keep(() -> runtime.loop().run(registry::close));
 
     eventually()

@@ -16,14 +16,14 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
 
-/** A directory and an Env for each test, and the closing of what the test opened. */
+/** A directory and a runtime for each test, and the closing of what the test opened. */
 public abstract class WithRuntime {
   @TempDir public Path dir;
   public ComponentRuntime runtime;
   private final Deque<AutoCloseable> opened = new ArrayDeque<>();
 
   @BeforeEach
-  public void openEnv() {
+  public void openRuntime() {
     Settings settings = new Settings();
     settings.pluginDirs.add(dir);
     runtime = keep(ComponentRuntime.standalone("test", settings));
@@ -48,7 +48,7 @@ public abstract class WithRuntime {
   }
 
   public UnixServer serve(String file, RawPlugin plugin) throws IOException {
-    return keep(UnixServer.open(runtime, dir.resolve(file), plugin.services()));
+    return keep(UnixServer.open(runtime.transport(), dir.resolve(file), plugin.services()));
   }
 
   public static void leaveStaleSocket(Path path) throws IOException {

@@ -9,7 +9,9 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -31,6 +33,7 @@ public final class CallGuard implements AutoCloseable {
   /** Further calls fail at once with a {@link RejectedExecutionException}. */
   public static final int MAX_WAITING = 1024;
 
+  private static final int MAX_FAILING_SUBJECTS = 500;
   private static final Logger log = LoggerFactory.getLogger(CallGuard.class);
 
   private final EventLoop loop;
@@ -38,7 +41,9 @@ public final class CallGuard implements AutoCloseable {
   private final String label;
   private final Duration timeout;
   private final int maxThreads;
-  private final FailureState outage;
+  // By subject, oldest first.
+  private final Map<String, FailureState> failures = new LinkedHashMap<>();
+  private volatile @Nullable String lastFailure;
   private final Deque<Call<?>> waiting = new ArrayDeque<>();
   private final List<Call<?>> running = new ArrayList<>();
   // One timer serves all calls: a timer each would wake the loop twice per RPC.
@@ -56,7 +61,6 @@ public final class CallGuard implements AutoCloseable {
     this.label = label;
     this.timeout = timeout;
     this.maxThreads = maxThreads;
-    this.outage = new FailureState(log, label);
   }
 
   /** Code with no result. */
@@ -65,7 +69,12 @@ public final class CallGuard implements AutoCloseable {
   }
 
   public CompletableFuture<Boolean> run(Action action) {
+    return run("", action);
+  }
+
+  public CompletableFuture<Boolean> run(String subject, Action action) {
     return call(
+        subject,
         () -> {
           action.run();
           return true;
@@ -74,7 +83,12 @@ public final class CallGuard implements AutoCloseable {
 
   /** A null result counts as a failure. */
   public <T> CompletableFuture<T> call(Callable<T> code) {
-    Call<T> call = new Call<>(code, loop.nanoTime() + timeout.toNanos());
+    return call("", code);
+  }
+
+  /** A call about one of many things, such as a pod, each of which fails and recovers alone. */
+  public <T> CompletableFuture<T> call(String subject, Callable<T> code) {
+    Call<T> call = new Call<>(subject, code, loop.nanoTime() + timeout.toNanos());
     synchronized (this) {
       if (stuck() >= maxThreads) {
         return refuse("is still stuck in earlier calls");
@@ -119,7 +133,7 @@ public final class CallGuard implements AutoCloseable {
 
   /** The failure of the latest call, unless it succeeded. */
   public Optional<String> lastFailure() {
-    return outage.problem();
+    return Optional.ofNullable(lastFailure);
   }
 
   /** Degraded while some threads are stuck, and broken when no call can run any more. */
@@ -150,8 +164,8 @@ public final class CallGuard implements AutoCloseable {
           next == Long.MAX_VALUE ? null : loop.schedule(Duration.ofNanos(next), this::expire);
     }
     for (Call<?> call : late) {
-      String message = label + " did not return within " + Errors.describe(timeout);
-      failed(message, null);
+      String message = about(call.subject) + " did not return within " + Errors.describe(timeout);
+      failed(call.subject, message, null);
       call.result.completeExceptionally(new TimeoutException(message));
     }
   }
@@ -162,9 +176,32 @@ public final class CallGuard implements AutoCloseable {
     return calls;
   }
 
-  private void failed(String message, @Nullable Throwable cause) {
+  private String about(String subject) {
+    return subject.isEmpty() ? label : label + " for " + Errors.oneLine(subject);
+  }
+
+  private void failed(String subject, String message, @Nullable Throwable cause) {
     metrics.count("plugin_call_failed", "call", label);
-    outage.fail(message, cause);
+    lastFailure = message;
+    FailureState failure;
+    synchronized (failures) {
+      failure = failures.computeIfAbsent(subject, unused -> new FailureState(log, about(subject)));
+      if (failures.size() > MAX_FAILING_SUBJECTS) {
+        failures.remove(failures.keySet().iterator().next());
+      }
+    }
+    failure.fail(message, cause);
+  }
+
+  private void succeeded(String subject) {
+    lastFailure = null;
+    FailureState failure;
+    synchronized (failures) {
+      failure = failures.remove(subject);
+    }
+    if (failure != null) {
+      failure.end();
+    }
   }
 
   /** Interrupts and fails the calls under way, and drops the timer. Later calls work as before. */
@@ -187,13 +224,15 @@ public final class CallGuard implements AutoCloseable {
 
   private final class Call<T> {
     final CompletableFuture<T> result = new CompletableFuture<>();
+    final String subject;
     final Callable<T> code;
     final long deadline;
     @Nullable Thread thread;
     boolean overdue;
     boolean unwanted;
 
-    Call(Callable<T> code, long deadline) {
+    Call(String subject, Callable<T> code, long deadline) {
+      this.subject = subject;
       this.code = code;
       this.deadline = deadline;
     }
@@ -237,10 +276,10 @@ public final class CallGuard implements AutoCloseable {
       }
       Thread.interrupted(); // meant for the call, not for what completing the future runs
       if (wanted && error != null) {
-        failed(label + " failed: " + Errors.describe(error), error);
+        failed(subject, about(subject) + " failed: " + Errors.describe(error), error);
         result.completeExceptionally(error);
       } else if (wanted) {
-        outage.end();
+        succeeded(subject);
         result.complete(value);
       }
       if (next != null) {

@@ -1,13 +1,12 @@
 package io.davit.core.internal.grpc;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.LoadBalancerRegistry;
 import io.grpc.ManagedChannel;
-import io.grpc.internal.PickFirstLoadBalancerProvider;
 import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
 import io.grpc.netty.shaded.io.netty.bootstrap.Bootstrap;
+import io.grpc.netty.shaded.io.netty.bootstrap.ServerBootstrap;
 import io.grpc.netty.shaded.io.netty.buffer.ByteBufAllocator;
 import io.grpc.netty.shaded.io.netty.buffer.PooledByteBufAllocator;
 import io.grpc.netty.shaded.io.netty.channel.Channel;
@@ -23,16 +22,15 @@ import io.grpc.netty.shaded.io.netty.channel.epoll.Epoll;
 import io.grpc.netty.shaded.io.netty.channel.epoll.EpollDomainSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.epoll.EpollIoHandler;
 import io.grpc.netty.shaded.io.netty.channel.epoll.EpollServerDomainSocketChannel;
+import io.grpc.netty.shaded.io.netty.channel.epoll.EpollServerSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.nio.NioIoHandler;
 import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioDomainSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioServerDomainSocketChannel;
+import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
 import io.grpc.netty.shaded.io.netty.util.concurrent.FastThreadLocalThread;
-import java.io.IOException;
 import java.net.SocketAddress;
 import java.net.UnixDomainSocketAddress;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ThreadFactory;
@@ -55,37 +53,23 @@ public final class Transport implements AutoCloseable {
   private static final int SEND_BYTES = 1 << 20;
   private static final WriteBufferWaterMark WATER_MARK =
       new WriteBufferWaterMark(SEND_BYTES / 2, SEND_BYTES);
-  private static final String NETTY = "io.grpc.netty.shaded.io.netty.";
-
-  static {
-    // Netty would list the network interfaces to number its channels, and warn if none has a
-    // hardware address. The numbers never leave the process.
-    preset("machineId", "00:00:00:00:00:01");
-    preset("processId", "1");
-    // These load the flight recorder, and a second kind of allocator that gRPC never uses.
-    preset("jfr.enabled", "false");
-    preset("allocator.type", "pooled");
-    // Looking for leaks takes a stack trace every few calls.
-    preset("leakDetection.level", "disabled");
-  }
+  private static final boolean EPOLL = epollLoads();
 
   // One arena of 1 MiB chunks, where Netty's default has two arenas per CPU. The I/O thread
   // keeps 16 small buffers of each size at hand.
   private static final ByteBufAllocator ALLOCATOR =
       new PooledByteBufAllocator(true, 1, 1, 8192, 7, 16, 0, false);
 
-  private final boolean epoll = epollLoads();
   private final EventLoopGroup group;
 
   public Transport(ThreadFactory threads) {
+    if (LoadBalancerRegistry.getDefaultRegistry().getProvider("pick_first") == null) {
+      throw new IllegalStateException(
+          "gRPC's policy pick_first is missing; when building one jar, merge the files in META-INF/services, as Maven Shade's ServicesResourceTransformer does");
+    }
     group =
         new MultiThreadIoEventLoopGroup(
-            1, recycling(threads), epoll ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
-    // A fat jar built without merging service files loses gRPC's default policy.
-    LoadBalancerRegistry policies = LoadBalancerRegistry.getDefaultRegistry();
-    if (policies.getProvider("pick_first") == null) {
-      policies.register(new PickFirstLoadBalancerProvider());
-    }
+            1, recycling(threads), EPOLL ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
   }
 
   /** Netty reuses its buffer and queue objects only on threads of its own class. */
@@ -101,34 +85,15 @@ public final class Transport implements AutoCloseable {
 
   /** Initialises the classes that take longest, and starts nothing. */
   public static NettyServerBuilder load() {
-    epollLoads();
     return NettyServerBuilder.forAddress(UnixDomainSocketAddress.of(""));
   }
 
-  private static void preset(String property, String value) {
-    System.getProperties().putIfAbsent(NETTY + property, value);
-  }
-
-  @CanIgnoreReturnValue
   private static boolean epollLoads() {
-    if (onMusl()) {
-      // The library is built for glibc and can crash the JVM here. gRPC probes for it on its own,
-      // and this property is the only way to stop that.
-      System.setProperty(NETTY + "transport.noNative", "true");
-    }
-    if (!Epoll.isAvailable()) {
+    boolean loads = NettyProperties.probeSafely(Epoll::isAvailable);
+    if (!loads) {
       log.debug("using NIO sockets, since epoll does not load", Epoll.unavailabilityCause());
     }
-    return Epoll.isAvailable();
-  }
-
-  private static boolean onMusl() {
-    try {
-      return Files.readString(Path.of("/proc/self/maps"), StandardCharsets.ISO_8859_1)
-          .contains("ld-musl");
-    } catch (IOException e) {
-      return true; // NIO is safe everywhere
-    }
+    return loads;
   }
 
   /** The I/O thread as a timer for gRPC, which would otherwise start one more. */
@@ -170,12 +135,23 @@ public final class Transport implements AutoCloseable {
         .connect(address(socket));
   }
 
+  /** The makings of a TCP server on the I/O thread. */
+  public ServerBootstrap tcpServer() {
+    ChannelFactory<ServerChannel> factory =
+        () -> EPOLL ? new EpollServerSocketChannel() : new NioServerSocketChannel();
+    return new ServerBootstrap()
+        .group(group)
+        .channelFactory(factory)
+        .option(ChannelOption.ALLOCATOR, ALLOCATOR)
+        .childOption(ChannelOption.ALLOCATOR, ALLOCATOR);
+  }
+
   private Channel newChannel() {
-    return epoll ? new EpollDomainSocketChannel() : new NioDomainSocketChannel();
+    return EPOLL ? new EpollDomainSocketChannel() : new NioDomainSocketChannel();
   }
 
   ServerChannel newListener() {
-    return epoll ? new EpollServerDomainSocketChannel() : new NioServerDomainSocketChannel();
+    return EPOLL ? new EpollServerDomainSocketChannel() : new NioServerDomainSocketChannel();
   }
 
   NettyServerBuilder server(Path socket, ServerChannel listener) {
@@ -197,7 +173,7 @@ public final class Transport implements AutoCloseable {
 
   private SocketAddress address(Path socket) {
     Sockets.checkLength(socket);
-    return epoll ? new DomainSocketAddress(socket.toString()) : UnixDomainSocketAddress.of(socket);
+    return EPOLL ? new DomainSocketAddress(socket.toString()) : UnixDomainSocketAddress.of(socket);
   }
 
   @Override

@@ -9,6 +9,8 @@ import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -25,9 +27,13 @@ public final class Metrics implements AutoCloseable {
 
   private static final Logger log = LoggerFactory.getLogger(Metrics.class);
 
+  // Static, since one scrape covers the meters of every component that shares a registry.
+  private static final Set<String> OWN_NAMES = ConcurrentHashMap.newKeySet();
+
   private final @Nullable MeterRegistry registry;
   private final Map<String, Map<List<String>, Series>> series = new HashMap<>();
   private final FailureState outage = new FailureState(log, "the meter registry");
+  private boolean closed;
 
   private record Series(Meter meter, Consumer<Double> sink) {}
 
@@ -99,9 +105,22 @@ public final class Metrics implements AutoCloseable {
   /** Forgets one series, as when its pod or plugin has gone. */
   public synchronized void remove(String name, String... tags) {
     Series gone = series.containsKey(name) ? series.get(name).remove(List.of(tags)) : null;
-    if (gone != null && registry != null) {
-      registry.remove(gone.meter());
+    if (gone != null) {
+      unregister(gone);
     }
+  }
+
+  private void unregister(Series gone) {
+    try {
+      registry().remove(gone.meter());
+    } catch (RuntimeException e) {
+      outage.fail("cannot remove a meter: " + Errors.describe(e), e);
+    }
+  }
+
+  /** Whether Davit has recorded a meter of this name. */
+  static boolean isOwn(String name) {
+    return OWN_NAMES.contains(name);
   }
 
   /** Ends every meter that has this tag, as when the plugin or profile that it names has gone. */
@@ -128,7 +147,11 @@ public final class Metrics implements AutoCloseable {
   }
 
   private synchronized void record(String name, String[] tags, double value, Factory factory) {
+    if (closed) {
+      return; // a late gauge would never be removed
+    }
     try {
+      OWN_NAMES.add(name);
       Map<List<String>, Series> known = series.computeIfAbsent(name, unused -> new HashMap<>());
       String[] bounded = tags.clone();
       if (known.size() >= MAX_TAG_SETS && !known.containsKey(List.of(tags))) {
@@ -140,7 +163,7 @@ public final class Metrics implements AutoCloseable {
           .computeIfAbsent(List.of(bounded), unused -> factory.create(registry(), bounded))
           .sink()
           .accept(value);
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | LinkageError e) {
       outage.fail("cannot record the metric " + name + ": " + Errors.describe(e), e);
     }
   }
@@ -150,11 +173,12 @@ public final class Metrics implements AutoCloseable {
   public synchronized void close() {
     for (Map<List<String>, Series> known : series.values()) {
       for (Series one : known.values()) {
-        if (registry != null && one.meter() instanceof Gauge) {
-          registry.remove(one.meter());
+        if (one.meter() instanceof Gauge) {
+          unregister(one);
         }
       }
     }
     series.clear();
+    closed = true;
   }
 }

@@ -5,14 +5,19 @@ import io.davit.core.internal.text.Errors;
 import java.util.Map;
 import java.util.NoSuchElementException;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 
 /** An answer of the HTTP endpoint. */
 public record Reply(int code, String type, String body) {
   public static final String TEXT = "text/plain; charset=utf-8";
   public static final String JSON = "application/json";
 
-  static Reply text(int code, String line) {
+  public static Reply text(int code, String line) {
     return new Reply(code, TEXT, line + "\n");
+  }
+
+  public static CompletableFuture<Reply> now(int code, String line) {
+    return CompletableFuture.completedFuture(text(code, line));
   }
 
   /** Runs a user's page. What it throws at a bad request is an answer, and no failure. */

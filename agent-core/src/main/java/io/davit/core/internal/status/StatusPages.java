@@ -31,13 +31,13 @@ public final class StatusPages {
     pages.remove(path);
   }
 
-  CompletableFuture<Reply> render(String path, Map<String, String> query) {
+  public CompletableFuture<Reply> render(String path, Map<String, String> query) {
     var page = pages.get(path);
     if (page != null) {
       return page.apply(query);
     }
     StringBuilder known = new StringBuilder("try " + String.join(", ", BUILT_IN));
     pages.keySet().forEach(other -> known.append(", ").append(other));
-    return CompletableFuture.completedFuture(Reply.text(404, known.toString()));
+    return Reply.now(404, known.toString());
   }
 }

@@ -1,162 +1,193 @@
 package io.davit.core.internal.status;
 
-import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpServer;
-import io.davit.core.ComponentHealth;
-import io.davit.core.PluginStatus;
-import io.davit.core.internal.ComponentRuntime;
-import io.davit.core.internal.Settings;
-import io.davit.core.internal.concurrent.CallGuard;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.davit.core.internal.text.Errors;
-import io.micrometer.core.instrument.MeterRegistry;
-import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
-import io.micrometer.prometheusmetrics.PrometheusConfig;
-import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import io.grpc.netty.shaded.io.netty.bootstrap.ServerBootstrap;
+import io.grpc.netty.shaded.io.netty.buffer.Unpooled;
+import io.grpc.netty.shaded.io.netty.channel.Channel;
+import io.grpc.netty.shaded.io.netty.channel.ChannelFuture;
+import io.grpc.netty.shaded.io.netty.channel.ChannelFutureListener;
+import io.grpc.netty.shaded.io.netty.channel.ChannelHandlerContext;
+import io.grpc.netty.shaded.io.netty.channel.ChannelInitializer;
+import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
+import io.grpc.netty.shaded.io.netty.channel.SimpleChannelInboundHandler;
+import io.grpc.netty.shaded.io.netty.channel.socket.ChannelInputShutdownEvent;
+import io.grpc.netty.shaded.io.netty.handler.codec.http.DefaultFullHttpResponse;
+import io.grpc.netty.shaded.io.netty.handler.codec.http.FullHttpResponse;
+import io.grpc.netty.shaded.io.netty.handler.codec.http.HttpMethod;
+import io.grpc.netty.shaded.io.netty.handler.codec.http.HttpObject;
+import io.grpc.netty.shaded.io.netty.handler.codec.http.HttpRequest;
+import io.grpc.netty.shaded.io.netty.handler.codec.http.HttpResponseStatus;
+import io.grpc.netty.shaded.io.netty.handler.codec.http.HttpServerCodec;
+import io.grpc.netty.shaded.io.netty.handler.codec.http.HttpVersion;
+import io.grpc.netty.shaded.io.netty.handler.codec.http.QueryStringDecoder;
 import java.io.IOException;
-import java.io.StringWriter;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.nio.charset.StandardCharsets;
-import java.time.Duration;
+import java.net.URI;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Optional;
-import java.util.function.Predicate;
-import java.util.function.Supplier;
-import tools.jackson.core.JsonGenerator;
-import tools.jackson.core.ObjectWriteContext;
-import tools.jackson.core.json.JsonFactory;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 
-/** The read-only HTTP endpoint: health, readiness, metrics and plugin status. */
+/**
+ * A read-only HTTP server on the agent's I/O thread, with one request to a connection. A client
+ * that stalls holds no thread, and loses its connection to the deadline or to newer clients.
+ */
+@SuppressWarnings("FutureReturnValueIgnored") // nothing more can be done for such a connection
 public final class StatusServer implements AutoCloseable {
-  private static final String TEXT = "text/plain; charset=utf-8";
-  private static final int MAX_REQUESTS = 16;
-  private static final Duration REQUEST_TIMEOUT = Duration.ofSeconds(10);
+  static final int MAX_CONNECTIONS = 128;
+  private static final int DEADLINE_SECONDS = 10;
 
-  private final ComponentRuntime runtime;
-  private final HttpServer server;
-  private final CallGuard requests;
-  private final Supplier<ComponentHealth> health;
-  private final Supplier<List<PluginStatus>> plugins;
-
-  private record Reply(int code, String type, String body) {
-    static Reply text(int code, String body) {
-      return new Reply(code, TEXT, body);
-    }
+  /** Answers a request, and does not block. */
+  public interface Routes {
+    CompletableFuture<Reply> reply(String path, Map<String, String> query, boolean fromLoopback);
   }
 
-  private StatusServer(
-      ComponentRuntime runtime,
-      HttpServer server,
-      Supplier<ComponentHealth> health,
-      Supplier<List<PluginStatus>> plugins) {
-    this.runtime = runtime;
-    this.server = server;
-    this.health = health;
-    this.plugins = plugins;
-    // A client that stalls half way through a request holds a thread, so bound both.
-    requests = new CallGuard(runtime, "the HTTP endpoint", REQUEST_TIMEOUT, MAX_REQUESTS);
-  }
+  private final Routes routes;
+  // Oldest first, and confined to the I/O thread.
+  private final Set<Channel> connections = new LinkedHashSet<>();
+  private final Channel listener;
 
-  @SuppressWarnings("FutureReturnValueIgnored") // the guard logs failures
-  public static StatusServer open(
-      ComponentRuntime runtime,
-      Settings settings,
-      Supplier<ComponentHealth> health,
-      Supplier<List<PluginStatus>> plugins)
+  /** Blocks until it listens. The bootstrap has one thread, and its type of channel. */
+  public StatusServer(ServerBootstrap bootstrap, InetSocketAddress address, Routes routes)
       throws IOException {
-    InetSocketAddress address =
-        new InetSocketAddress(
-            settings.httpAddress != null ? settings.httpAddress : InetAddress.getLoopbackAddress(),
-            settings.httpPort);
-    HttpServer server;
-    try {
-      server = HttpServer.create(address, 0);
-    } catch (IOException e) {
-      throw new IOException("cannot serve HTTP on " + address + ": " + Errors.describe(e), e);
+    this.routes = routes;
+    ChannelFuture bound =
+        bootstrap
+            .childOption(ChannelOption.ALLOW_HALF_CLOSURE, true)
+            .childHandler(
+                new ChannelInitializer<Channel>() {
+                  @Override
+                  protected void initChannel(Channel channel) {
+                    accepted(channel);
+                  }
+                })
+            .bind(address)
+            .awaitUninterruptibly();
+    if (!bound.isSuccess()) {
+      throw new IOException(
+          "cannot serve HTTP on " + address + ": " + Errors.describe(bound.cause()), bound.cause());
     }
-    StatusServer status = new StatusServer(runtime, server, health, plugins);
-    server.createContext("/", status::handle);
-    server.setExecutor(request -> status.requests.run(request::run));
-    server.start();
-    return status;
-  }
-
-  public static MeterRegistry newRegistry() {
-    return new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+    listener = bound.channel();
   }
 
   public InetSocketAddress address() {
-    return server.getAddress();
+    return (InetSocketAddress) listener.localAddress();
   }
 
-  private void handle(HttpExchange exchange) throws IOException {
-    try (exchange) {
-      boolean head = exchange.getRequestMethod().equals("HEAD");
-      Reply reply =
-          head || exchange.getRequestMethod().equals("GET")
-              ? reply(exchange.getRequestURI().getPath())
-              : Reply.text(405, "only GET and HEAD are served\n");
-      byte[] body = reply.body().getBytes(StandardCharsets.UTF_8);
-      exchange.getResponseHeaders().set("Content-Type", reply.type());
-      exchange.sendResponseHeaders(reply.code(), head ? -1 : body.length);
-      if (!head) {
-        exchange.getResponseBody().write(body);
+  private void accepted(Channel channel) {
+    if (connections.size() >= MAX_CONNECTIONS) {
+      connections.iterator().next().close();
+    }
+    connections.add(channel);
+    Runnable drop = channel::close;
+    Future<?> deadline = channel.eventLoop().schedule(drop, DEADLINE_SECONDS, TimeUnit.SECONDS);
+    channel
+        .closeFuture()
+        .addListener(
+            closed -> {
+              connections.remove(channel);
+              deadline.cancel(false);
+            });
+    channel.pipeline().addLast(new HttpServerCodec(), new Exchange());
+  }
+
+  private CompletableFuture<Reply> reply(HttpRequest request, boolean fromLoopback) {
+    if (request.decoderResult().isFailure()) {
+      return Reply.now(400, "the request is malformed or too long");
+    }
+    if (!request.method().equals(HttpMethod.GET) && !request.method().equals(HttpMethod.HEAD)) {
+      return Reply.now(405, "only GET and HEAD are served");
+    }
+    try {
+      QueryStringDecoder target = new QueryStringDecoder(URI.create(request.uri()));
+      Map<String, String> query = new LinkedHashMap<>();
+      for (var parameter : target.parameters().entrySet()) {
+        if (parameter.getValue().size() > 1) {
+          return Reply.now(400, "parameter " + Errors.quote(parameter.getKey()) + " is repeated");
+        }
+        query.put(parameter.getKey(), parameter.getValue().get(0));
       }
+      String path = target.path().replaceFirst("/$", "");
+      return routes.reply(path, Collections.unmodifiableMap(query), fromLoopback);
+    } catch (IllegalArgumentException e) {
+      return Reply.now(400, Errors.describe(e));
     }
   }
 
-  private Reply reply(String path) {
-    return switch (path.endsWith("/") ? path.substring(0, path.length() - 1) : path) {
-      case "/healthz" -> probe(ComponentHealth::live);
-      case "/readyz" -> probe(ComponentHealth::ready);
-      case "/metrics" ->
-          scrape(runtime.meterRegistry())
-              .map(text -> new Reply(200, "text/plain; version=0.0.4; charset=utf-8", text))
-              .orElseGet(() -> Reply.text(404, "the meter registry is not a Prometheus one\n"));
-      case "/plugins" -> new Reply(200, "application/json", json(plugins.get()));
-      default -> Reply.text(404, "try /healthz, /readyz, /metrics or /plugins\n");
-    };
-  }
-
-  private Reply probe(Predicate<ComponentHealth> test) {
-    ComponentHealth now = health.get();
-    StringBuilder body = new StringBuilder(test.test(now) ? "ok\n" : "failing\n");
-    now.problems().forEach(problem -> body.append(problem).append('\n'));
-    return Reply.text(test.test(now) ? 200 : 503, body.toString());
-  }
-
-  private static Optional<String> scrape(MeterRegistry registry) {
-    if (registry instanceof CompositeMeterRegistry composite) {
-      return composite.getRegistries().stream().flatMap(part -> scrape(part).stream()).findFirst();
-    }
-    return registry instanceof PrometheusMeterRegistry prometheus
-        ? Optional.of(prometheus.scrape())
-        : Optional.empty();
-  }
-
-  private static String json(List<PluginStatus> statuses) {
-    StringWriter text = new StringWriter();
-    try (JsonGenerator json = new JsonFactory().createGenerator(ObjectWriteContext.empty(), text)) {
-      json.writeStartArray();
-      for (PluginStatus status : statuses) {
-        json.writeStartObject();
-        json.writeStringProperty("type", status.type());
-        json.writeStringProperty("name", status.name());
-        status.socket().ifPresent(socket -> json.writeStringProperty("socket", socket.toString()));
-        json.writeBooleanProperty("registered", status.registered());
-        json.writeArrayPropertyStart("problems");
-        status.problems().forEach(json::writeString);
-        json.writeEndArray();
-        json.writeEndObject();
-      }
-      json.writeEndArray();
-    }
-    return text + "\n";
+  /** The codec leaves out the body of an answer to HEAD. */
+  private static void send(Channel channel, Reply reply) {
+    FullHttpResponse response =
+        new DefaultFullHttpResponse(
+            HttpVersion.HTTP_1_1,
+            HttpResponseStatus.valueOf(reply.code()),
+            Unpooled.wrappedBuffer(reply.body().getBytes(UTF_8)));
+    response
+        .headers()
+        .set("Content-Type", reply.type())
+        .set("X-Content-Type-Options", "nosniff")
+        .set("Connection", "close")
+        .setInt("Content-Length", response.content().readableBytes());
+    channel.writeAndFlush(response).addListener(ChannelFutureListener.CLOSE);
   }
 
   @Override
   public void close() {
-    server.stop(0);
-    requests.close();
+    listener
+        .eventLoop()
+        .submit(
+            () -> {
+              listener.close();
+              List.copyOf(connections).forEach(Channel::close);
+            })
+        .awaitUninterruptibly(2, TimeUnit.SECONDS);
+  }
+
+  private final class Exchange extends SimpleChannelInboundHandler<HttpObject> {
+    private boolean asked;
+
+    @Override
+    protected void channelRead0(ChannelHandlerContext context, HttpObject message) {
+      if (!(message instanceof HttpRequest request)) {
+        return;
+      }
+      Channel channel = context.channel();
+      if (asked) {
+        // The codec remembers something of each request, so a flood of them is left unread.
+        channel.config().setAutoRead(false);
+        return;
+      }
+      asked = true;
+      boolean fromLoopback =
+          channel.remoteAddress() instanceof InetSocketAddress client
+              && client.getAddress().isLoopbackAddress();
+      reply(request, fromLoopback)
+          .exceptionally(
+              error -> Reply.text(500, fromLoopback ? Errors.describe(error) : "failing"))
+          .thenAccept(
+              reply -> {
+                if (channel.isActive()) {
+                  send(channel, reply);
+                }
+              });
+    }
+
+    @Override
+    public void userEventTriggered(ChannelHandlerContext context, Object event) {
+      if (event instanceof ChannelInputShutdownEvent && !asked) {
+        context.close();
+      }
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+      context.close();
+    }
   }
 }

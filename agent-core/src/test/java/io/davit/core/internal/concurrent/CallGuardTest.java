@@ -30,7 +30,9 @@ class CallGuardTest extends WithRuntime {
 
   @Test
   void aHungCallFailsAtTheDeadlineAndItsThreadsAreBounded() throws Exception {
-    CallGuard guard = new CallGuard(runtime, "allocate of p", Duration.ofMillis(500), 2);
+    CallGuard guard =
+        new CallGuard(
+            runtime.loop(), runtime.metrics(), "allocate of p", Duration.ofMillis(500), 2);
     List<CompletableFuture<String>> calls =
         List.of(guard.call(this::hang), guard.call(this::hang), guard.call(this::hang));
     for (CompletableFuture<String> call : calls) {
@@ -51,16 +53,22 @@ class CallGuardTest extends WithRuntime {
   void manyHungPluginsLeaveThreadsForAnother() throws Exception {
     List<CompletableFuture<String>> hung = new ArrayList<>();
     for (int i = 0; i < 12; i++) {
-      hung.add(new CallGuard(runtime, "hung", Duration.ofMinutes(5), 1).call(this::hang));
+      hung.add(
+          new CallGuard(runtime.loop(), runtime.metrics(), "hung", Duration.ofMinutes(5), 1)
+              .call(this::hang));
     }
-    assertThat(new CallGuard(runtime, "good", Duration.ofMinutes(5), 1).call(() -> "served").get())
+    assertThat(
+            new CallGuard(runtime.loop(), runtime.metrics(), "good", Duration.ofMinutes(5), 1)
+                .call(() -> "served")
+                .get())
         .isEqualTo("served");
     assertThat(hung).noneMatch(CompletableFuture::isDone);
   }
 
   @Test
   void errorsAndNullsBecomeFailuresOfThatCallAlone() throws Exception {
-    CallGuard guard = new CallGuard(runtime, "devices of p", Duration.ofMinutes(1), 1);
+    CallGuard guard =
+        new CallGuard(runtime.loop(), runtime.metrics(), "devices of p", Duration.ofMinutes(1), 1);
     assertThatThrownBy(
             guard.call(
                     () -> {
@@ -77,7 +85,8 @@ class CallGuardTest extends WithRuntime {
 
   @Test
   void refusesPastItsQueueAndRunsTheQueueInOrder() throws Exception {
-    CallGuard guard = new CallGuard(runtime, "report of p", Duration.ofMinutes(1), 1);
+    CallGuard guard =
+        new CallGuard(runtime.loop(), runtime.metrics(), "report of p", Duration.ofMinutes(1), 1);
     List<CompletableFuture<?>> calls = new ArrayList<>(List.of(guard.call(this::hang)));
     List<Integer> order = new CopyOnWriteArrayList<>();
     IntStream.range(0, CallGuard.MAX_WAITING)

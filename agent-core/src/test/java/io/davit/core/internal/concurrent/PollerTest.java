@@ -20,7 +20,7 @@ class PollerTest {
   private final Poller<String> poller =
       new Poller<String>(
               runtime,
-              new CallGuard(runtime, "probe", PATIENCE, 1),
+              new CallGuard(runtime.loop(), runtime.metrics(), "probe", PATIENCE, 1),
               Duration.ofHours(1),
               values::take,
               (value, error) -> {})

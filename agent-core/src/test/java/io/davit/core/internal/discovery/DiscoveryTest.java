@@ -53,8 +53,8 @@ public class DiscoveryTest extends WithRuntime
   }
 
   private void host(Duration grace) {
-    registry = new EndpointRegistry<>(runtime, PluginType.REPORTER, grace, this);
-    runtime.loop().run(registry::discover);
+    registry = new EndpointRegistry<>(runtime.loop(), PluginType.REPORTER, grace, this);
+    runtime.loop().run(() -> registry.discover(runtime.discovery()));
     keep(() -> runtime.loop().run(registry::close));
   }
 
@@ -92,7 +92,7 @@ public class DiscoveryTest extends WithRuntime
     Files.writeString(dir.resolve("notes.txt"), "x");
     serve("hung.sock", new RawPlugin());
     serve(".hidden.sock", RawPlugin.named("hidden"));
-    keep(UnixServer.open(runtime, dir.resolve("kubelet.sock"), List.of()));
+    keep(UnixServer.open(runtime.transport(), dir.resolve("kubelet.sock"), List.of()));
     host(Duration.ofHours(1));
     RawPlugin good = RawPlugin.named("good");
     serve("a/b/good.sock", good);
@@ -112,8 +112,6 @@ public class DiscoveryTest extends WithRuntime
         Map.of(
             RawPlugin.info("old").clearSupportedVersions().addSupportedVersions("v0").build(),
                 "it speaks \"v0\", and this agent speaks v1alpha1",
-            RawPlugin.info("csi").setType("CSIPlugin").build(),
-                "hosts no plugins of type \"CSIPlugin\"",
             RawPlugin.info("far").setEndpoint(dir + "/../x.sock").build(), "is outside " + dir,
             RawPlugin.info("two\nlines").build(), "\"two\\x0alines\" must be",
             RawPlugin.info("unwelcome").build(), "its token is wrong");
@@ -131,9 +129,26 @@ public class DiscoveryTest extends WithRuntime
   }
 
   @Test
+  void givesNoVerdictOnAKindThatItDoesNotHost() throws Exception {
+    host(Duration.ofHours(1));
+    RawPlugin other = RawPlugin.of(RawPlugin.info("e").setType(PluginType.EVICTION).build());
+    UnixServer server = serve("other.sock", other);
+
+    eventually()
+        .untilAsserted(
+            () ->
+                assertThat(runtime.loop().call(runtime::unclaimedSockets))
+                    .flatMap(PluginStatus::problems)
+                    .containsExactly("this agent hosts no plugins of type \"EvictionPlugin\""));
+    eventually().until(() -> server.connections() == 0);
+    assertThat(other.verdicts).isEmpty();
+  }
+
+  @Test
   void aHostThatHasClosedRefusesNobody() throws Exception {
-    var other = new EndpointRegistry<>(runtime, PluginType.EVICTION, Duration.ofHours(1), this);
-    runtime.loop().run(other::discover);
+    var other =
+        new EndpointRegistry<>(runtime.loop(), PluginType.EVICTION, Duration.ofHours(1), this);
+    runtime.loop().run(() -> other.discover(runtime.discovery()));
     host(Duration.ofHours(1));
     runtime.loop().run(other::close);
     RawPlugin late = new RawPlugin();

@@ -32,7 +32,9 @@ class LatestValueTest extends WithRuntime {
             .addMethod(DevicePluginGrpc.getListAndWatchMethod(), latest.handler())
             .build();
     channel =
-        dial(keep(UnixServer.open(runtime, dir.resolve("a.sock"), List.of(service))).socket());
+        dial(
+            keep(UnixServer.open(runtime.transport(), dir.resolve("a.sock"), List.of(service)))
+                .socket());
   }
 
   @Test

@@ -28,7 +28,8 @@ class RpcTest extends WithRuntime {
         ServerServiceDefinition.builder(ReporterPluginGrpc.SERVICE_NAME)
             .addMethod(method, Rpc.async(request -> new CompletableFuture<>()))
             .build();
-    UnixServer server = keep(UnixServer.open(runtime, dir.resolve("a.sock"), List.of(service)));
+    UnixServer server =
+        keep(UnixServer.open(runtime.transport(), dir.resolve("a.sock"), List.of(service)));
 
     var call =
         Rpc.call(dial(server.socket()), method, Empty.getDefaultInstance(), Duration.ofMillis(50));

@@ -19,6 +19,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -62,7 +63,7 @@ class TransportTest {
 
   @Test
   void loadsNeitherFlightRecorderEventsNorASecondAllocator() throws Exception {
-    assertThat(run("plain", "-verbose:class"))
+    assertThat(run("own-process", "-verbose:class"))
         .contains("PooledByteBufAllocator")
         .doesNotContain("jdk.jfr.internal.MetadataRepository", "AdaptivePoolingAllocator");
   }
@@ -78,6 +79,8 @@ class TransportTest {
             List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-XX:+UseSerialGC",
+                // Netty warns on a machine with no hardware address.
+                "-Dio.grpc.netty.shaded.io.netty.machineId=00:00:00:00:00:01",
                 "-XX:TieredStopAtLevel=1",
                 "-Dlogback.configurationFile=" + config,
                 "-XX:+IgnoreUnrecognizedVMOptions",
@@ -105,6 +108,10 @@ class TransportTest {
     public static void main(String[] args) throws Exception {
       Path dir = Path.of(args[0]);
       Object mapped = "";
+      if (args[1].equals("own-process")) {
+        NettyProperties.tuneProcess();
+      }
+      Object properties = System.getProperties().clone();
       if (args[1].equals("musl")) {
         try (FileChannel loader =
             FileChannel.open(Files.writeString(dir.resolve("ld-musl-x86_64.so.1"), "x"))) {
@@ -113,7 +120,8 @@ class TransportTest {
       }
       try (ComponentRuntime runtime = ComponentRuntime.standalone("child");
           UnixServer server =
-              UnixServer.open(runtime, dir.resolve("a.sock"), RawPlugin.named("one").services())) {
+              UnixServer.open(
+                  runtime.transport(), dir.resolve("a.sock"), RawPlugin.named("one").services())) {
         for (int i = 0; i < 100; i++) {
           ManagedChannel channel = runtime.transport().dial(server.socket());
           RawPlugin.ask(channel).get();
@@ -131,6 +139,11 @@ class TransportTest {
                 + threads
                 + " tls="
                 + maps.contains("tcnative"));
+        System.getProperties().keySet().stream()
+            .filter(
+                key ->
+                    key.toString().contains("netty") && !((Map<?, ?>) properties).containsKey(key))
+            .forEach(key -> System.out.println("left set: " + key));
         if (args[1].equals("slow-reader")) {
           outrunAReader(runtime, dir.resolve("b.sock"));
         }
@@ -146,7 +159,7 @@ class TransportTest {
           ServerServiceDefinition.builder(ReporterPluginGrpc.SERVICE_NAME)
               .addMethod(method, latest.handler())
               .build();
-      try (UnixServer server = UnixServer.open(runtime, socket, List.of(service))) {
+      try (UnixServer server = UnixServer.open(runtime.transport(), socket, List.of(service))) {
         ManagedChannel channel = runtime.transport().dial(server.socket());
         var reports =
             ReporterPluginGrpc.newBlockingStub(channel)

@@ -31,7 +31,7 @@ class UnixServerTest extends WithRuntime {
     UnixServer server =
         keep(
             UnixServer.open(
-                runtime,
+                runtime.transport(),
                 socket,
                 plugin.services(),
                 channel ->
@@ -48,7 +48,9 @@ class UnixServerTest extends WithRuntime {
   @Test
   void aFailedSelfCheckLeavesNothing() {
     assertThatThrownBy(
-            () -> UnixServer.open(runtime, dir.resolve("a.sock"), List.of(), RawPlugin::ask))
+            () ->
+                UnixServer.open(
+                    runtime.transport(), dir.resolve("a.sock"), List.of(), RawPlugin::ask))
         .hasMessageContaining("a.sock")
         .hasMessageContaining("UNIMPLEMENTED");
     assertThat(dir).isEmptyDirectory();
@@ -96,7 +98,9 @@ class UnixServerTest extends WithRuntime {
   @Test
   void anUnwritableDirectoryIsNamed() {
     assertThatThrownBy(
-            () -> UnixServer.open(runtime, Path.of("/proc/self/fd/a.sock"), plugin.services()))
+            () ->
+                UnixServer.open(
+                    runtime.transport(), Path.of("/proc/self/fd/a.sock"), plugin.services()))
         .hasMessageStartingWith("cannot serve on /proc/self/fd/a.sock: ");
   }
 
