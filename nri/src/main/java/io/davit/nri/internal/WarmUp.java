@@ -1,0 +1,92 @@
+package io.davit.nri.internal;
+
+import com.google.protobuf.ByteString;
+import io.davit.nri.Adjustment;
+import io.davit.nri.Resources;
+import io.davit.proto.nri.Container;
+import io.davit.proto.nri.Event;
+import io.davit.proto.nri.EventRequest;
+import io.davit.proto.nri.HugepageLimit;
+import io.davit.proto.nri.LinuxContainer;
+import io.davit.proto.nri.LinuxDevice;
+import io.davit.proto.nri.LinuxNamespace;
+import io.davit.proto.nri.LinuxPodSandbox;
+import io.davit.proto.nri.LinuxResources;
+import io.davit.proto.nri.PodSandbox;
+import io.davit.proto.nri.SynchronizeRequest;
+import io.davit.proto.nri.SynchronizeResponse;
+import io.davit.proto.ttrpc.Request;
+import io.davit.proto.ttrpc.Response;
+import io.davit.skeleton.CpuSet;
+import java.io.IOException;
+import java.nio.file.Path;
+
+/**
+ * Loads and compiles the code that decodes and encodes calls. Every container on the node waits
+ * while a plugin synchronises, and a cold JVM would spend most of that time on classes.
+ */
+final class WarmUp {
+  /** Enough for the quick compiler to take the decoders. */
+  private static final int CONTAINERS = 300;
+
+  private WarmUp() {}
+
+  static void run() throws IOException {
+    Resources resources =
+        Resources.empty()
+            .withCpus(CpuSet.of(0))
+            .withCpuLimit(1)
+            .withCpuShares(2)
+            .withMemoryLimit(1)
+            .withUnified("memory.high", "max");
+    Adjustment adjustment =
+        Adjustment.empty()
+            .withEnv("A", "b")
+            .withAnnotation("a", "b")
+            .withMount(Path.of("/a"), Path.of("/b"))
+            .withResources(resources)
+            .withUpdate("other", resources);
+    LinuxNamespace namespace = LinuxNamespace.newBuilder().setType("pid").build();
+    LinuxResources limits =
+        resources.toProto().toBuilder()
+            .addHugepageLimits(HugepageLimit.getDefaultInstance())
+            .build();
+    PodSandbox pod =
+        PodSandbox.newBuilder()
+            .setId("pod")
+            .putLabels("a", "b")
+            .putAnnotations("a", "b")
+            .setLinux(LinuxPodSandbox.newBuilder().setPodResources(limits).addNamespaces(namespace))
+            .build();
+    Container container =
+        Container.newBuilder()
+            .setId("container")
+            .putLabels("a", "b")
+            .putAnnotations("a", "b")
+            .addArgs("a")
+            .addEnv("A=b")
+            .addAllMounts(adjustment.toProto().getMountsList())
+            .setLinux(
+                LinuxContainer.newBuilder()
+                    .setResources(limits)
+                    .addNamespaces(namespace)
+                    .addDevices(LinuxDevice.getDefaultInstance()))
+            .build();
+    ByteString event =
+        EventRequest.newBuilder().setPod(pod).setContainer(container).build().toByteString();
+    byte[] request = Request.newBuilder().setPayload(event).build().toByteArray();
+    for (int i = 0; i < CONTAINERS; i++) {
+      EventRequest decoded = EventRequest.parseFrom(Request.parseFrom(request).getPayload());
+      ByteString answer =
+          Wire.answer(Event.CREATE_CONTAINER, decoded.getContainer().getId(), adjustment);
+      var unused = Response.newBuilder().setPayload(answer).build().toByteArray();
+    }
+    // A synchronisation begins like an event on the wire.
+    var unusedBrief = NriHandler.brief(SynchronizeRequest.parseFrom(event).getContainers(0));
+    var unusedAnswer =
+        SynchronizeResponse.newBuilder()
+            .addAllUpdate(Wire.updates(adjustment.updates()))
+            .build()
+            .toByteString();
+  }
+}
