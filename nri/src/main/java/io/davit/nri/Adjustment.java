@@ -2,7 +2,6 @@ package io.davit.nri;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
-import com.google.protobuf.TextFormat;
 import io.davit.core.internal.text.Errors;
 import io.davit.proto.nri.CDIDevice;
 import io.davit.proto.nri.ContainerAdjustment;
@@ -229,6 +228,6 @@ public final class Adjustment {
 
   @Override
   public String toString() {
-    return TextFormat.printer().emittingSingleLine(true).printToString(toProto()) + updates;
+    return toProto() + "updates: " + updates;
   }
 }

@@ -2,7 +2,6 @@ package io.davit.nri;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
-import com.google.protobuf.TextFormat;
 import io.davit.core.internal.text.Errors;
 import io.davit.proto.nri.LinuxCPU;
 import io.davit.proto.nri.LinuxMemory;
@@ -111,6 +110,6 @@ public final class Resources {
 
   @Override
   public String toString() {
-    return TextFormat.printer().emittingSingleLine(true).printToString(settings).strip();
+    return settings.toString();
   }
 }

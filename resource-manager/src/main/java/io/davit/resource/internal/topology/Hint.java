@@ -5,10 +5,10 @@ package io.davit.resource.internal.topology;
  *
  * @param mask bit <i>i</i> stands for the machine's <i>i</i>th NUMA node; 0 means anywhere
  */
-public record Hint(int mask, boolean preferred) {
+public record Hint(long mask, boolean preferred) {
   public static final Hint NO_PREFERENCE = new Hint(0, true);
 
   int width() {
-    return Integer.bitCount(mask);
+    return Long.bitCount(mask);
   }
 }

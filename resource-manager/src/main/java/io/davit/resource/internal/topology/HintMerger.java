@@ -2,24 +2,30 @@ package io.davit.resource.internal.topology;
 
 import com.google.common.collect.Maps;
 import io.davit.resource.TopologyPolicy;
-import java.util.BitSet;
 import java.util.Collection;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Chooses a placement for each resource of a container.
  *
- * <p>The result is that of trying every combination of one hint per resource. There are only 256
- * masks, though, so it is enough to track which of them can be reached, resource by resource.
+ * <p>The result is that of trying every combination of one hint per resource. It is enough, though,
+ * to track which masks can be reached, resource by resource.
  *
  * @param all the mask of every node
  * @param aligned the resources that {@link TopologyPolicy#NUMERIC} keeps on equal nodes
  */
-public record HintMerger(TopologyPolicy policy, int all, Set<String> aligned) {
+public record HintMerger(TopologyPolicy policy, long all, Set<String> aligned) {
+  /** How many intersections one resource may cost. That is all of them, on up to ten nodes. */
+  private static final int MAX_INTERSECTIONS = 1 << 21;
+
+  private static final Comparator<Long> LOWEST = Long::compareUnsigned;
 
   /**
    * Returns nothing if the policy refuses the container.
@@ -49,47 +55,44 @@ public record HintMerger(TopologyPolicy policy, int all, Set<String> aligned) {
 
   /** The narrowest mask that each resource either prefers or is indifferent to. */
   private Optional<Hint> preferred(Collection<List<Hint>> resources) {
-    BitSet named = new BitSet();
-    named.set(all);
-    BitSet acceptable = new BitSet();
-    acceptable.set(1, all + 1);
-    for (List<Hint> hints : resources) {
-      BitSet own = new BitSet();
-      hints.stream().filter(Hint::preferred).forEach(hint -> own.set(hint.mask()));
-      named.or(own);
-      if (!own.get(0)) {
-        acceptable.and(own);
-      }
-    }
-    acceptable.and(named);
-    return acceptable.stream()
-        .mapToObj(mask -> new Hint(mask, true))
-        .min(Comparator.comparingInt(Hint::width).thenComparingInt(Hint::mask));
+    List<Set<Long>> wishes =
+        resources.stream()
+            .map(
+                hints ->
+                    hints.stream()
+                        .filter(Hint::preferred)
+                        .map(Hint::mask)
+                        .collect(Collectors.toSet()))
+            .toList();
+    return Stream.concat(Stream.of(all), wishes.stream().flatMap(Set::stream))
+        .filter(
+            mask ->
+                mask != 0
+                    && wishes.stream().allMatch(own -> own.contains(mask) || own.contains(0L)))
+        .min(Comparator.comparingInt(Long::bitCount).thenComparing(LOWEST))
+        .map(mask -> new Hint(mask, true));
   }
 
   /** The intersection whose width is nearest to what the most demanding resource needs. */
   private Hint fallback(Collection<List<Hint>> resources) {
-    BitSet reachable = new BitSet();
-    reachable.set(all);
+    int needed = resources.stream().mapToInt(HintMerger::narrowest).max().orElse(0);
+    Comparator<Long> ranking =
+        Comparator.comparing((Long mask) -> Long.bitCount(mask) > needed)
+            .thenComparingInt(mask -> Math.abs(Long.bitCount(mask) - needed))
+            .thenComparing(LOWEST);
+    Set<Long> reachable = Set.of(all);
     for (List<Hint> hints : resources) {
-      BitSet next = new BitSet();
-      for (Hint hint : hints) {
-        int mask = hint.mask() == 0 ? all : hint.mask();
-        reachable.stream().forEach(soFar -> next.set(soFar & mask));
-      }
       if (!hints.isEmpty()) {
+        Set<Long> next = new HashSet<>();
+        for (long soFar :
+            reachable.stream().sorted(ranking).limit(MAX_INTERSECTIONS / hints.size()).toList()) {
+          hints.forEach(hint -> next.add(hint.mask() == 0 ? soFar : soFar & hint.mask()));
+        }
+        next.remove(0L);
         reachable = next;
       }
     }
-    reachable.clear(0);
-    int needed = resources.stream().mapToInt(HintMerger::narrowest).max().orElse(0);
-    return reachable.stream()
-        .mapToObj(mask -> new Hint(mask, false))
-        .min(
-            Comparator.comparing((Hint hint) -> hint.width() > needed)
-                .thenComparingInt(hint -> Math.abs(hint.width() - needed))
-                .thenComparingInt(Hint::mask))
-        .orElse(new Hint(all, false));
+    return new Hint(reachable.stream().min(ranking).orElse(all), false);
   }
 
   private static int narrowest(List<Hint> hints) {

@@ -8,32 +8,36 @@ import java.util.List;
 
 /** Converts between hints on the wire, whose node IDs may be sparse, and dense masks. */
 public final class NumaNodes {
-  public static final int MAX_NODES = 8;
+  public static final int MAX_NODES = Long.SIZE;
 
-  /** Enough for every mask, both preferred and not. */
-  static final int MAX_HINTS = 2 << MAX_NODES;
+  /** Enough for every set of 14 nodes. */
+  static final int MAX_HINTS = 1 << 14;
 
   private final long[] ids;
 
   public NumaNodes(CpuSet nodes) {
-    this.ids = nodes.stream().asLongStream().toArray();
+    this.ids = nodes.stream().limit(MAX_NODES).asLongStream().toArray();
   }
 
-  public int all() {
-    return (1 << ids.length) - 1;
+  public long all() {
+    return ids.length == MAX_NODES ? -1 : (1L << ids.length) - 1;
   }
 
   /** Throws {@link IllegalArgumentException} if the hints do not fit this machine. */
   public List<Hint> fromWire(ListOfTopologyHints hints) {
-    if (hints.getHintsCount() > MAX_HINTS) {
+    return fromWire(hints.getHintsList());
+  }
+
+  List<Hint> fromWire(List<TopologyHint> hints) {
+    if (hints.size() > MAX_HINTS) {
       throw new IllegalArgumentException(
-          hints.getHintsCount() + " hints are more than the limit of " + MAX_HINTS);
+          hints.size() + " hints are more than the limit of " + MAX_HINTS);
     }
-    return hints.getHintsList().stream().map(this::fromWire).toList();
+    return hints.stream().map(this::fromWire).toList();
   }
 
   private Hint fromWire(TopologyHint hint) {
-    int mask = 0;
+    long mask = 0;
     for (long node : hint.getNodesList()) {
       int index = Arrays.binarySearch(ids, node);
       if (index < 0) {
@@ -41,7 +45,7 @@ public final class NumaNodes {
             "a hint names NUMA node %s, and this machine has %s"
                 .formatted(Long.toUnsignedString(node), Arrays.toString(ids)));
       }
-      mask |= 1 << index;
+      mask |= 1L << index;
     }
     return new Hint(mask, hint.getPreferred());
   }

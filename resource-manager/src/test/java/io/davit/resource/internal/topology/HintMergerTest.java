@@ -22,6 +22,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Arbitrary;
 import net.jqwik.api.Combinators;
@@ -105,15 +106,27 @@ class HintMergerTest {
   }
 
   @Example
-  void manyResourcesOnEightNodesAreMergedOrRefusedWithoutExploding() {
+  void manyResourcesOnEightNodesAreMergedWithoutExploding() {
     List<Hint> every = IntStream.rangeClosed(1, 255).mapToObj(m -> new Hint(m, false)).toList();
     Map<String, List<Hint>> hints =
         Maps.toMap(IntStream.range(0, 20).mapToObj(i -> "r" + i).toList(), name -> every);
     assertThat(new HintMerger(BEST_EFFORT, 255, ALIGNED).merge(hints).orElseThrow())
         .containsEntry("r0", new Hint(1, false));
+    assertThat(new HintMerger(NUMERIC, 255, ALIGNED).merge(hints).orElseThrow().values())
+        .containsOnly(new Hint(1, false));
+  }
+
+  @Example
+  void aNumericSearchThatFindsNothingEndsAtItsLimit() {
+    List<Hint> every = IntStream.rangeClosed(1, 255).mapToObj(m -> new Hint(m, false)).toList();
+    Map<String, List<Hint>> hints =
+        new TreeMap<>(Maps.toMap(List.of("a", "b", "c", "d", "e", "f"), name -> every));
+    hints.put("y", List.of(new Hint(1, true)));
+    hints.put("z", List.of(new Hint(2, true)));
+
     assertThatIllegalArgumentException()
         .isThrownBy(() -> new HintMerger(NUMERIC, 255, ALIGNED).merge(hints))
-        .withMessageContaining("more than 5000000 combinations");
+        .withMessageContaining("no fit among the first 20000000 combinations");
   }
 
   @Example
@@ -126,8 +139,8 @@ class HintMergerTest {
         .isThrownBy(() -> nodes.fromWire(list(1, hint.toBuilder().addNodes(1).build())))
         .withMessageContaining("NUMA node 1,");
     assertThatIllegalArgumentException()
-        .isThrownBy(() -> nodes.fromWire(list(513, hint)))
-        .withMessageContaining("limit of 512");
+        .isThrownBy(() -> nodes.fromWire(list(16_385, hint)))
+        .withMessageContaining("limit of 16384");
   }
 
   @Example
@@ -152,14 +165,14 @@ class HintMergerTest {
     }
     List<Hint> results = new ArrayList<>();
     for (List<Hint> combination : Lists.cartesianProduct(choices)) {
-      int[] masks =
-          combination.stream().mapToInt(Hint::mask).filter(m -> m != 0).distinct().toArray();
+      long[] masks =
+          combination.stream().mapToLong(Hint::mask).filter(m -> m != 0).distinct().toArray();
       results.add(
           new Hint(
-              IntStream.of(masks).reduce(all, (a, b) -> a & b),
+              LongStream.of(masks).reduce(all, (a, b) -> a & b),
               masks.length <= 1 && combination.stream().allMatch(Hint::preferred)));
     }
-    results.sort(Comparator.comparingInt(Hint::mask));
+    results.sort(Comparator.comparingLong(Hint::mask));
     List<Hint> ranking = new ArrayList<>();
     IntStream.rangeClosed(1, 8).forEach(width -> ranking.addAll(only(results, true, width)));
     for (int width = needed; width >= 1; width--) {
