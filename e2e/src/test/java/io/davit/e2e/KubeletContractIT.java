@@ -2,6 +2,7 @@ package io.davit.e2e;
 
 import static org.awaitility.Awaitility.await;
 
+import io.davit.testkit.KubeletVersion;
 import io.davit.testkit.contract.KubeletContract;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -10,8 +11,14 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Holds the real kubelet to the tests that the fake one passes. */
+@AlsoOn134
 class KubeletContractIT extends KubeletContract {
   @RegisterExtension static final RealNode node = new RealNode();
+
+  @Override
+  protected KubeletVersion version() {
+    return RealNode.is134() ? KubeletVersion.V1_34 : KubeletVersion.V1_37;
+  }
 
   @Override
   protected Path root() {

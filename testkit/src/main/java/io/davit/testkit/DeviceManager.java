@@ -17,24 +17,29 @@ import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import io.grpc.stub.StreamObserver;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The kubelet's connections to device plugins, for one run. As in v1.34, all state is keyed by
- * resource name, so two instances of a plugin get in each other's way.
+ * The kubelet's connections to device plugins, for one run. One device list serves all instances of
+ * a resource; {@link KubeletVersion} says what happens when one of them leaves.
  */
 final class DeviceManager extends RegistrationGrpc.RegistrationImplBase
     implements PluginWatcher.Handler {
@@ -48,7 +53,11 @@ final class DeviceManager extends RegistrationGrpc.RegistrationImplBase
               + "[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*"
               + "/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?");
 
-  private record Client(Path socket, ManagedChannel channel) {}
+  private record Client(
+      Path socket,
+      Optional<Sockets.Identity> file,
+      ManagedChannel channel,
+      DevicePluginOptions options) {}
 
   private static final class Resource {
     final List<Client> streams = new ArrayList<>();
@@ -58,13 +67,24 @@ final class DeviceManager extends RegistrationGrpc.RegistrationImplBase
     /** Gets the calls. */
     @Nullable Client endpoint;
 
-    /** Is disconnected when any stream ends. The endpoint too, until a later dial-back fails. */
+    /** In 1.34, is disconnected when any stream ends. A later dial-back that fails erases it. */
     @Nullable Client newest;
+
+    /** In 1.37, the endpoints that can take over the calls, oldest first. */
+    final Map<Path, Client> endpoints = new LinkedHashMap<>();
+
+    /** In 1.37, the sockets whose end is noticed. A second registration of one erases it. */
+    final Set<Path> followed = new HashSet<>();
 
     boolean listed;
     long stoppedAt;
     int registrations;
     long lists;
+
+    void promote(Client client) {
+      endpoint = client;
+      options = client.options();
+    }
   }
 
   private final KubeletProcess process;
@@ -132,18 +152,29 @@ final class DeviceManager extends RegistrationGrpc.RegistrationImplBase
     checkName("invalid name of device plugin socket: ", info.getName());
   }
 
-  /** Disconnects the newest client of the resource, whichever one has left. */
   @Override
   public synchronized void deregister(String name, Path endpoint) {
     Resource resource = state(name);
-    if (resource.newest != null) {
-      resource.newest.channel().shutdownNow();
-      resource.newest = null;
-      resource.endpoint = null;
-      resource.stoppedAt = process.nanoTime();
-      resource.devices =
-          resource.devices.stream().map(d -> d.toBuilder().setHealth("Unhealthy").build()).toList();
+    if (process.is134()) {
+      if (resource.newest != null) {
+        resource.newest.channel().shutdownNow();
+        resource.newest = null;
+        stop(resource);
+      }
+    } else if (resource.followed.remove(endpoint)) {
+      Objects.requireNonNull(resource.endpoints.remove(endpoint)).channel().shutdownNow();
+      // The real one promotes any of those that are left.
+      resource.endpoints.values().stream()
+          .findFirst()
+          .ifPresentOrElse(next -> resource.promote(next), () -> stop(resource));
     }
+  }
+
+  private void stop(Resource resource) {
+    resource.endpoint = null;
+    resource.stoppedAt = process.nanoTime();
+    resource.devices =
+        resource.devices.stream().map(d -> d.toBuilder().setHealth("Unhealthy").build()).toList();
   }
 
   private static void checkName(String prefix, String name) {
@@ -154,23 +185,30 @@ final class DeviceManager extends RegistrationGrpc.RegistrationImplBase
 
   private void connect(String name, Path socket) throws InterruptedException {
     synchronized (this) {
-      if (process.faults().has(KubeletFault.REFUSE_DUPLICATES)
-          && state(name).streams.stream().anyMatch(open -> open.socket().equals(socket))) {
+      if (state(name).endpoints.containsKey(socket)
+          || (process.faults().has(KubeletFault.REFUSE_DUPLICATES)
+              && state(name).streams.stream().anyMatch(open -> open.socket().equals(socket)))) {
+        state(name).followed.remove(socket);
         throw new KubeletException("device plugin already connected: " + socket);
       }
       state(name).newest = null;
     }
     ManagedChannel channel = process.dial(socket, "failed to dial device plugin: ");
+    Optional<Sockets.Identity> file = Sockets.identify(socket);
     DevicePluginOptions options =
         calling(
             "failed to get device plugin options: ",
             () -> stub(channel).getDevicePluginOptions(Empty.getDefaultInstance()));
-    Client client = new Client(socket, channel);
+    Client client = new Client(socket, file, channel, options);
     synchronized (this) {
       Resource resource = state(name);
-      resource.endpoint = client;
-      resource.newest = client;
-      resource.options = options;
+      resource.promote(client);
+      if (process.is134()) {
+        resource.newest = client;
+      } else {
+        resource.endpoints.put(socket, client);
+        resource.followed.add(socket);
+      }
       resource.registrations++;
       if (!process.faults().has(KubeletFault.NEVER_LIST)) {
         resource.streams.add(client);
@@ -217,7 +255,17 @@ final class DeviceManager extends RegistrationGrpc.RegistrationImplBase
   /** Whether a stream was cancelled or has lost its socket, and its end is still to be noticed. */
   synchronized boolean isLosingStream(String name) {
     return state(name).streams.stream()
-        .anyMatch(client -> client.channel().isShutdown() || Files.notExists(client.socket()));
+        .anyMatch(client -> client.channel().isShutdown() || !hasFile(client));
+  }
+
+  /** A plugin may register through a second link to its socket, and then remove that. */
+  private static boolean hasFile(Client client) {
+    try (Stream<Path> files = Files.list(client.socket().getParent())) {
+      return client.file().isPresent()
+          && files.map(Sockets::identify).anyMatch(client.file()::equals);
+    } catch (IOException | UncheckedIOException e) {
+      return false;
+    }
   }
 
   synchronized DeviceResource resource(String name) {

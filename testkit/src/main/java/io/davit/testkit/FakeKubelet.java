@@ -26,10 +26,10 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /**
- * A v1.34 kubelet as plugins meet it, on real sockets: the device manager by both routes, the
- * plugin watcher, DRA and the pod-resources API. It keeps the real one's awkward habits. It deletes
- * device plugins' sockets when it starts, never redials a stream that has ended, and disconnects
- * the newest instance of a resource when an older one leaves.
+ * A 1.37 kubelet as plugins meet it, on real sockets: the device manager by both routes, the plugin
+ * watcher, DRA and the pod-resources API. It keeps the real one's awkward habits. It deletes device
+ * plugins' sockets when it starts, never redials a stream that has ended, and keeps whichever
+ * instance's device list came last. With {@link #behaveAs} it is an older one.
  *
  * <pre>{@code
  * try (FakeKubelet kubelet = new FakeKubelet(dir).start()) {
@@ -167,6 +167,13 @@ public final class FakeKubelet implements AutoCloseable {
     stop();
     closed = true;
     runtime.close();
+  }
+
+  /** Behaves as this release from now on. Call it before any plugin registers. */
+  @CanIgnoreReturnValue
+  public FakeKubelet behaveAs(KubeletVersion version) {
+    faults.behaveAs(version);
+    return this;
   }
 
   /** Misbehaves from now on, also after a restart. */

@@ -7,6 +7,16 @@ import java.util.Set;
 final class Faults {
   private final Set<KubeletFault> active = EnumSet.noneOf(KubeletFault.class);
 
+  private volatile KubeletVersion version = KubeletVersion.V1_37;
+
+  KubeletVersion version() {
+    return version;
+  }
+
+  void behaveAs(KubeletVersion release) {
+    version = release;
+  }
+
   synchronized void inject(KubeletFault fault) {
     active.add(fault);
   }

@@ -2,7 +2,7 @@ package io.davit.testkit;
 
 /** A way for a {@link FakeKubelet} to misbehave, or to behave like another kubelet. */
 public enum KubeletFault {
-  /** Every registration is refused. On the watcher route, the kubelet does not try again. */
+  /** Every registration is refused. On the watcher route, 1.34 does not try again. */
   REFUSE_REGISTRATION,
   /** {@code Register} calls are accepted and get no answer until the fault is cleared. */
   HANG_REGISTRATION,
@@ -14,7 +14,7 @@ public enum KubeletFault {
   NEVER_WATCH_HEALTH,
   /** Sockets in the plugin registry are registered or refused without being told. */
   NEVER_NOTIFY,
-  /** A device plugin socket that is still connected is refused, as later kubelets do. */
+  /** A device plugin socket that is still connected is refused, also by 1.34. */
   REFUSE_DUPLICATES,
   /** Every call to the pod-resources service fails with {@code UNAVAILABLE}. */
   FAIL_POD_RESOURCES,

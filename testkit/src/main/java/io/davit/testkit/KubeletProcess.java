@@ -49,6 +49,10 @@ final class KubeletProcess {
     return faults;
   }
 
+  boolean is134() {
+    return faults.version() == KubeletVersion.V1_34;
+  }
+
   long nanoTime() {
     return runtime.loop().nanoTime();
   }
@@ -74,7 +78,8 @@ final class KubeletProcess {
   }
 
   void serve(Path socket, BindableService service) throws IOException {
-    closeOnKill(UnixServer.open(runtime, socket, List.of(service.bindService()))::abort);
+    closeOnKill(
+        UnixServer.open(runtime.transport(), socket, List.of(service.bindService()))::abort);
   }
 
   /** A channel with grpc-go's message limit, not yet connected. */

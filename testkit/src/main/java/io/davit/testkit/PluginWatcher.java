@@ -205,8 +205,7 @@ final class PluginWatcher {
         Creation creation = awaitChange(socket, registered);
         try {
           if (registered != null) {
-            registered.handler().deregister(registered.name(), registered.endpoint());
-            registered = null;
+            deregister();
           } else {
             register(Objects.requireNonNull(creation));
             process.record(new RegistrationAttempt(name, socket, ""));
@@ -217,6 +216,13 @@ final class PluginWatcher {
           MILLISECONDS.sleep(backoffMillis);
           backoffMillis = Math.min(2 * backoffMillis, MAX_BACKOFF_MILLIS);
         }
+      }
+    }
+
+    private void deregister() {
+      if (registered != null) {
+        registered.handler().deregister(registered.name(), registered.endpoint());
+        registered = null;
       }
     }
 
@@ -242,9 +248,16 @@ final class PluginWatcher {
                   .setPluginRegistered(error.isEmpty())
                   .setError(error)
                   .build();
-          calling(
-              error + (error.isEmpty() ? "" : ": ") + "NotifyRegistrationStatus failed: ",
-              () -> plugin.withDeadlineAfter(5, SECONDS).notifyRegistrationStatus(status));
+          try {
+            calling(
+                error + (error.isEmpty() ? "" : ": ") + "NotifyRegistrationStatus failed: ",
+                () -> plugin.withDeadlineAfter(5, SECONDS).notifyRegistrationStatus(status));
+          } catch (KubeletException e) {
+            if (!process.is134()) {
+              deregister();
+            }
+            throw e;
+          }
         }
         if (!error.isEmpty()) {
           throw new KubeletException(error);
@@ -265,13 +278,16 @@ final class PluginWatcher {
       String step = "validation";
       try {
         handler.validate(info, endpoint);
-        // On record before the handler has agreed, which is why a refusal from here on is final.
+        // On record before the handler has agreed, which makes a refusal final in 1.34.
         registered = new Registered(creation, handler, name, endpoint);
         step = "registration";
         process.faults().refuseIfInjected();
         handler.register(info, endpoint);
         return "";
       } catch (KubeletException e) {
+        if (!process.is134()) {
+          registered = null;
+        }
         return "RegisterPlugin error -- plugin " + step + " failed with err: " + e.reason();
       }
     }

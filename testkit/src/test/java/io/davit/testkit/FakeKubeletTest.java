@@ -135,6 +135,7 @@ class FakeKubeletTest {
 
   @Test
   void aFailedSecondRegistrationHidesTheFirstPluginsExit() throws IOException {
+    kubelet.behaveAs(KubeletVersion.V1_34);
     ScriptedPlugin first = direct("first").register();
     kubelet.awaitAllocatable(RESOURCE, 2);
     ScriptedPlugin second = direct("second");

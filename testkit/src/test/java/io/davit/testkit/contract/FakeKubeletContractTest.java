@@ -5,6 +5,7 @@ import io.davit.testkit.DavitExtension;
 import io.davit.testkit.DeviceResource;
 import io.davit.testkit.FakeKubelet;
 import io.davit.testkit.KubeletException;
+import io.davit.testkit.KubeletVersion;
 import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -15,7 +16,12 @@ class FakeKubeletContractTest extends KubeletContract {
 
   @BeforeEach
   void use(FakeKubelet fake) {
-    kubelet = fake;
+    kubelet = fake.behaveAs(version());
+  }
+
+  @Override
+  protected KubeletVersion version() {
+    return KubeletVersion.V1_37;
   }
 
   @Override

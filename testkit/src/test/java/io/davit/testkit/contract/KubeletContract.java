@@ -3,6 +3,7 @@ package io.davit.testkit.contract;
 import static io.davit.testkit.contract.ScriptedPlugin.device;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.grpc.Rpc;
@@ -13,6 +14,7 @@ import io.davit.proto.podresources.ContainerResources;
 import io.davit.proto.podresources.GetPodResourcesRequest;
 import io.davit.proto.podresources.ListPodResourcesRequest;
 import io.davit.proto.podresources.PodResourcesListerGrpc;
+import io.davit.testkit.KubeletVersion;
 import io.grpc.ManagedChannel;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
@@ -49,6 +51,8 @@ public abstract class KubeletContract {
   private final String id = "t" + SERIAL.incrementAndGet();
   private final String resource = "example.com/" + id;
   private final String driver = id + ".example.com";
+
+  protected abstract KubeletVersion version();
 
   protected abstract Path root();
 
@@ -134,7 +138,57 @@ public abstract class KubeletContract {
   }
 
   @Test
+  void promotesTheSurvivorAndKeepsTheLeaversList() throws IOException {
+    assumeTrue(version() == KubeletVersion.V1_37);
+    ScriptedPlugin older = direct("older").register();
+    awaitCounts(2, 2);
+    ScriptedPlugin newer = direct("newer");
+    newer.devices = List.of(device("z", "Healthy"));
+    newer.register();
+    awaitCounts(1, 1);
+
+    newer.kill();
+    letTheKubeletCatchUp();
+
+    assertThat(runPod(id, resource, 0, 1)).isEmpty();
+    assertThat(older.subjects.get("Allocate")).containsExactly("z");
+    older.kill();
+    awaitCounts(1, 0);
+  }
+
+  @Test
+  void refusesASocketThatIsStillConnectedAndThenMissesItsEnd() throws IOException {
+    assumeTrue(version() == KubeletVersion.V1_37);
+    ScriptedPlugin plugin = direct("").register();
+    awaitCounts(2, 2);
+
+    assertThatThrownBy(plugin::register)
+        .hasMessage("UNKNOWN: device plugin already connected: " + plugin.socket());
+
+    plugin.kill();
+    letTheKubeletCatchUp();
+    assertThat(runPod(id, resource, 0, 1)).startsWith(REJECTED + "rpc error");
+  }
+
+  @Test
+  void keepsAnOlderStreamButGivesUpTheResourceWhenTheNewestInstanceLeaves() throws IOException {
+    assumeTrue(version() == KubeletVersion.V1_34);
+    ScriptedPlugin older = direct("older").register();
+    awaitCounts(2, 2);
+    ScriptedPlugin newer = direct("newer");
+    newer.devices = List.of(device("z", "Healthy"));
+    newer.register();
+    awaitCounts(1, 1);
+
+    newer.kill();
+
+    awaitCounts(1, 0);
+    assertThat(older.streams).hasSize(1);
+  }
+
+  @Test
   void disconnectsTheNewestInstanceWhenAnOlderOneLeaves() throws IOException {
+    assumeTrue(version() == KubeletVersion.V1_34);
     ScriptedPlugin older = direct("older").register();
     awaitCounts(2, 2);
     ScriptedPlugin newer = direct("newer");
@@ -227,7 +281,24 @@ public abstract class KubeletContract {
   }
 
   @Test
+  void triesAFailedRegistrationAgain() throws IOException {
+    assumeTrue(version() == KubeletVersion.V1_37);
+    ScriptedPlugin plugin = plugin("DevicePlugin", resource, "v1beta1");
+    plugin.options =
+        () -> {
+          throw Status.INTERNAL.withDescription("cold").asRuntimeException();
+        };
+    plugin.serve(inRegistry(""));
+    eventually(() -> assertThat(plugin.statuses).isNotEmpty());
+
+    plugin.options = DevicePluginOptions::getDefaultInstance;
+
+    eventually(() -> assertThat(plugin.statuses).endsWith("registered"));
+  }
+
+  @Test
   void aFailedRegistrationIsFinalUntilTheSocketIsCreatedAgain() throws IOException {
+    assumeTrue(version() == KubeletVersion.V1_34);
     ScriptedPlugin plugin = plugin("DevicePlugin", resource, "v1beta1");
     plugin.options =
         () -> {
@@ -371,10 +442,12 @@ public abstract class KubeletContract {
     both.forEach(one -> one.info = one.info.toBuilder().setEndpoint(endpoint.toString()).build());
 
     awaitStatuses(both.get(0).serve(inRegistry("first")), "registered");
-    awaitStatuses(
-        both.get(1).serve(inRegistry("second")),
-        "RegisterPlugin error -- plugin registration failed with err: endpoint "
-            + (endpoint + " already registered for DRA driver plugin " + driver));
+    ScriptedPlugin second = both.get(1).serve(inRegistry("second"));
+    eventually(() -> assertThat(second.statuses).isNotEmpty());
+    assertThat(second.statuses)
+        .containsOnly(
+            "RegisterPlugin error -- plugin registration failed with err: endpoint "
+                + (endpoint + " already registered for DRA driver plugin " + driver));
   }
 
   @Test

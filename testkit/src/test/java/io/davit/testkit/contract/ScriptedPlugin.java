@@ -94,7 +94,8 @@ public final class ScriptedPlugin implements AutoCloseable {
 
   public ScriptedPlugin serve(Path socket) throws IOException {
     server =
-        UnixServer.open(runtime, socket, List.of(registration(), devicePlugin(), dra(), health()));
+        UnixServer.open(
+            runtime.transport(), socket, List.of(registration(), devicePlugin(), dra(), health()));
     return this;
   }
 
