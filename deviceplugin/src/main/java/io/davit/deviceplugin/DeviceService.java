@@ -19,9 +19,7 @@ import io.davit.proto.deviceplugin.PreferredAllocationRequest;
 import io.davit.proto.deviceplugin.PreferredAllocationResponse;
 import io.davit.proto.deviceplugin.RegisterRequest;
 import io.davit.proto.deviceplugin.RegistrationGrpc;
-import io.davit.skeleton.DeviceHolder;
 import io.davit.skeleton.Health;
-import io.davit.skeleton.internal.Overrides;
 import io.davit.skeleton.internal.PluginService;
 import io.davit.skeleton.internal.PluginTimings;
 import io.davit.skeleton.internal.PodResourcesConnection;
@@ -70,7 +68,7 @@ final class DeviceService extends PluginService {
         new Inventory(
             runtime, plugin, resourceName, guard("devices"), timings.pollInterval(), staleTimeout);
     releases =
-        overrides("released", DeviceHolder.class, List.class)
+        hasHook("released")
             ? new ReleaseTracker(
                 runtime,
                 plugin,
@@ -85,12 +83,11 @@ final class DeviceService extends PluginService {
     }
     options =
         DevicePluginOptions.newBuilder()
-            .setPreStartRequired(overrides("preStart", List.class))
-            .setGetPreferredAllocationAvailable(
-                overrides("preferredAllocation", List.class, List.class, int.class))
+            .setPreStartRequired(hasHook("preStart"))
+            .setGetPreferredAllocationAvailable(hasHook("preferredAllocation"))
             .build();
     ServerCallHandler<AllocateRequest, byte[]> allocate =
-        releases != null || overrides("allocate", List.class)
+        releases != null || hasHook("allocate")
             ? Rpc.guarded(guard("allocate"), request -> allocate(request, this::allocateByPlugin))
             : Rpc.direct(request -> allocate(request, Allocation::of));
     definition =
@@ -108,26 +105,19 @@ final class DeviceService extends PluginService {
             .build();
   }
 
-  private boolean overrides(String hook, Class<?>... parameters) {
-    return Overrides.of(DevicePlugin.class, plugin, hook, parameters);
-  }
-
   /** The way to the kubelet whose socket is in this directory. */
   Route route(Path dir) {
-    watches.add(KubeletCheckpoint.watch(runtime, dir, resourceName, this::forgotten));
-    return DirectRoute.toDeviceManager(runtime, this, dir, this::register, this::endStreams);
+    DirectRoute route =
+        new DirectRoute(runtime, this, dir, DirectRoute.Hold.WHILE_STREAMING, this::register);
+    watches.add(KubeletCheckpoint.watch(runtime.loop(), dir, resourceName, () -> forgotten(route)));
+    return route;
   }
 
-  private void forgotten() {
-    if (inventory.messages().subscribers() > 0) {
+  private void forgotten(DirectRoute route) {
+    if (route.status().registered()) {
       log.warn("the kubelet has forgotten {}; registering again", resourceName);
-      endStreams();
+      route.registerAgain();
     }
-  }
-
-  /** The route registers again when its stream ends. */
-  private void endStreams() {
-    inventory.messages().endStreams(Status.OK);
   }
 
   private CompletableFuture<?> register(Channel kubelet, String endpoint, Duration timeout) {
@@ -177,6 +167,12 @@ final class DeviceService extends PluginService {
     if (releases != null) {
       releases.close();
     }
+  }
+
+  @Override
+  protected void forgetMeters() {
+    super.forgetMeters();
+    runtime.metrics().forget("resource", resourceName);
   }
 
   @Override

@@ -44,7 +44,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 @ExtendWith(DavitExtension.class)
 class RegistrationTest {
@@ -168,32 +167,6 @@ class RegistrationTest {
     MoreFiles.deleteRecursively(
         sandbox.dir().resolve("gone"), RecursiveDeleteOption.ALLOW_INSECURE);
     kubelet.start().awaitAllocatable(RESOURCE, 3);
-  }
-
-  @ParameterizedTest
-  @ValueSource(booleans = {true, false})
-  void theSurvivorOfTwoInstancesServes(boolean olderLeaves) {
-    DevicePluginManager older = serveAndAwait(1);
-    DevicePluginManager newer = serveAndAwait(2);
-    DevicePluginManager survivor = olderLeaves ? newer : older;
-    Path socket = socketOf(survivor);
-    (olderLeaves ? older : newer).close();
-
-    kubelet.awaitResource(
-        RESOURCE,
-        r -> r.registrations() > 2 && r.streams() == 1 && r.allocatable() == (olderLeaves ? 2 : 1));
-    assertThat(socket).exists();
-  }
-
-  @Test
-  void theLastOfThreeInstancesServes() {
-    kubelet.inject(KubeletFault.REFUSE_DUPLICATES);
-    serveAndAwait(1);
-    DevicePluginManager second = serveAndAwait(2);
-    serveAndAwait(3).close();
-    kubelet.awaitResource(RESOURCE, r -> r.streams() == 2 && r.allocatable() > 0);
-    second.close();
-    awaitSoleStream(1);
   }
 
   @Test

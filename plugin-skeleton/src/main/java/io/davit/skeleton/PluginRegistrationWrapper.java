@@ -128,10 +128,11 @@ public final class PluginRegistrationWrapper extends Component {
             .setResourceName(qrm.registeredName())
             .setOptions(qrm.options())
             .build();
-    return DirectRoute.toQrmHost(
+    return new DirectRoute(
         runtime,
         qrm,
         dir,
+        DirectRoute.Hold.WHILE_CONNECTED,
         (host, endpoint, timeout) ->
             Rpc.call(
                 host,

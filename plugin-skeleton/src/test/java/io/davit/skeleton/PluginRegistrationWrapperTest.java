@@ -47,6 +47,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.slf4j.LoggerFactory;
 
 class PluginRegistrationWrapperTest {
@@ -245,6 +247,29 @@ class PluginRegistrationWrapperTest {
     asTimePasses(() -> !Files.exists(refused) && socket(wrapper).isPresent());
     registerByHand(wrapper);
     assertThat(wrapper.health().problems()).isEmpty();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"no handler registered for plugin type: ReporterPlugin", "not here"})
+  void keepsASocketThatOneHostUsesWhileAnotherRefusesIt(String reason) {
+    PluginRegistrationWrapper wrapper = start(builder());
+    ManagedChannel user = registerByHand(wrapper);
+    Path socket = awaitSocket(wrapper);
+
+    for (int i = 0; i < 3; i++) {
+      ManagedChannel other = dial(socket);
+      var registration = RegistrationGrpc.newBlockingStub(other);
+      registration.getInfo(InfoRequest.getDefaultInstance());
+      registration.notifyRegistrationStatus(
+          RegistrationStatus.newBuilder().setError(reason).build());
+      other.shutdownNow();
+      assertThat(wrapper.health()).isEqualTo(ComponentHealth.OK);
+      clock.advance(Duration.ofSeconds(4));
+    }
+
+    assertThat(socket(wrapper)).contains(socket);
+    user.shutdownNow();
+    asTimePasses(() -> !Files.exists(socket) && socket(wrapper).isPresent());
   }
 
   @Test

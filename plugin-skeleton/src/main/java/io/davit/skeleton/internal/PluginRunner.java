@@ -1,23 +1,19 @@
 package io.davit.skeleton.internal;
 
-import io.davit.core.CheckpointStore;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
-import io.davit.core.Scheduler;
 import io.davit.core.internal.ComponentRuntime;
-import io.davit.core.internal.concurrent.Backoff;
 import io.davit.core.internal.concurrent.CallGuard;
 import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.concurrent.Retry;
 import io.davit.core.internal.discovery.EndpointRegistry;
 import io.davit.core.internal.grpc.Sockets;
-import io.davit.core.internal.status.FailureState;
 import io.davit.core.internal.text.Errors;
 import io.davit.skeleton.PluginContext;
 import io.davit.skeleton.internal.route.InProcessRoute;
 import io.davit.skeleton.internal.route.Route;
-import io.micrometer.core.instrument.MeterRegistry;
-import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -32,6 +28,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -64,17 +61,19 @@ public final class PluginRunner {
   }
 
   private final ComponentRuntime runtime;
+  private final EventLoop loop;
   private final PluginService service;
   private final Callable<Supplier<List<Route>>> plan;
   private final CallGuard starting;
   private final CallGuard stopping;
-  private final FailureState opening;
+  private final Retry retry;
   private final Lock inStart = new ReentrantLock();
-  private final Backoff backoff = new Backoff(Duration.ofMillis(200), Duration.ofSeconds(5));
+
   private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
   private State state = State.STOPPED;
   private List<Route> routes = List.of();
-  private Cancellable retry = Cancellable.NONE;
+  private @Nullable RunContext context;
+  private Cancellable notice = Cancellable.NONE;
   private String problem = "starting";
   private boolean needsStop;
   private boolean closing;
@@ -112,43 +111,42 @@ public final class PluginRunner {
   private PluginRunner(
       ComponentRuntime runtime, PluginService service, Callable<Supplier<List<Route>>> plan) {
     this.runtime = runtime;
+    this.loop = runtime.loop();
     this.service = service;
     this.plan = plan;
-    opening = new FailureState(log, "starting " + service.name());
-    starting = new CallGuard(runtime, "start of " + service.name(), START_TIMEOUT, 1);
-    stopping = new CallGuard(runtime, "stop of " + service.name(), STOP_TIMEOUT, 1);
+    retry =
+        new Retry(
+            loop, log, "starting " + service.name(), Duration.ofMillis(200), Duration.ofSeconds(5));
+    starting = service.newGuard("start", START_TIMEOUT, 1);
+    stopping = service.newGuard("stop", STOP_TIMEOUT, 1);
   }
 
-  /** Starts without blocking. Any thread. */
+  /** Starts once the agent's components have, so that the plugin can find them. Any thread. */
   public void start() {
-    runtime.loop().execute(this::begin);
+    runtime.afterStart(this::begin);
   }
 
   /** Restarts a running plugin without blocking. Any thread. */
   public void restart() {
-    runtime
-        .loop()
-        .execute(
-            () -> {
-              if (state == State.RUNNING) {
-                problem = "restarting";
-                tearDown(Duration.ZERO);
-              }
-            });
+    loop.execute(
+        () -> {
+          if (state == State.RUNNING) {
+            problem = "restarting";
+            tearDown(this::begin);
+          }
+        });
   }
 
   /** Stops for good. The future completes when the sockets are gone and the plugin has stopped. */
   public CompletableFuture<?> close() {
-    runtime
-        .loop()
-        .execute(
-            () -> {
-              closing = true;
-              problem = "stopping";
-              if (state != State.STOPPING && state != State.CLOSED) {
-                tearDown(Duration.ZERO);
-              }
-            });
+    loop.execute(
+        () -> {
+          closing = true;
+          problem = "stopping";
+          if (state != State.STOPPING && state != State.CLOSED) {
+            tearDown(() -> {});
+          }
+        });
     return closed;
   }
 
@@ -179,21 +177,22 @@ public final class PluginRunner {
     }
     state = State.STARTING;
     needsStop = true;
+    RunContext own = new RunContext(runtime, service);
+    context = own;
     step(
-        starting.run(this::callStart),
+        starting.run(() -> callStart(own)),
         started ->
             step(
                 service.open(),
                 opened ->
                     step(
-                        runtime.loop().blocking(plan),
+                        loop.blocking(plan),
                         planned -> {
                           state = State.RUNNING;
                           routes = planned.get();
                           routes.forEach(route -> route.start(this::crashed));
-                          backoff.reset();
-                          opening.end();
-                          retry = runtime.loop().schedule(QUIET_WAIT, this::sayIfWaiting);
+                          retry.succeeded();
+                          notice = loop.schedule(QUIET_WAIT, this::sayIfWaiting);
                         })));
   }
 
@@ -214,10 +213,10 @@ public final class PluginRunner {
     return routes.stream().anyMatch(route -> route.status().registered());
   }
 
-  private void callStart() throws Exception {
+  private void callStart(PluginContext own) throws Exception {
     inStart.lockInterruptibly();
     try {
-      service.plugin().start(new Context());
+      service.plugin().start(own);
     } finally {
       inStart.unlock();
     }
@@ -234,41 +233,44 @@ public final class PluginRunner {
   /** Continues the current start after a future, unless the start has been given up meanwhile. */
   private <T> void step(CompletableFuture<T> future, Consumer<T> next) {
     int current = attempt;
-    runtime
-        .loop()
-        .then(
-            future,
-            (value, error) -> {
-              if (current != attempt) {
-                return;
-              }
-              try {
-                if (error == null) {
-                  next.accept(value);
-                } else {
-                  startFailed(error);
-                }
-              } catch (RuntimeException e) {
+    loop.then(
+        future,
+        (value, error) -> {
+          if (current != attempt) {
+            return;
+          }
+          try {
+            if (error == null) {
+              next.accept(value);
+            } else {
+              startFailed(error);
+            }
+          } catch (RuntimeException e) {
 
-                startFailed(e);
-              }
-            });
+            startFailed(e);
+          }
+        });
   }
 
   private void startFailed(Throwable error) {
     runtime.metrics().count("plugin_start_failed");
-    Duration delay = backoff.next();
-    problem = "cannot start: " + Errors.describe(error) + "; next try in " + Errors.describe(delay);
+    String failure = "cannot start: " + Errors.describe(error);
+    problem = failure;
     // The guard has logged what the plugin's own start threw.
-    if (starting.lastFailure().isEmpty()) {
-      opening.fail(service.name() + " " + problem);
-    }
-    tearDown(delay);
+    boolean logged = starting.lastFailure().isPresent();
+    tearDown(
+        () -> {
+          Duration delay =
+              logged
+                  ? retry.later(this::begin)
+                  : retry.failed(service.name() + " " + failure, this::begin);
+          problem = failure + "; next try in " + Errors.describe(delay);
+        });
   }
 
   private void crashed() {
     runtime.metrics().count("plugin_restart");
-    long now = runtime.loop().nanoTime();
+    long now = loop.nanoTime();
     crashes = now - lastCrash > TimeUnit.HOURS.toNanos(1) ? 1 : crashes + 1;
     lastCrash = now;
     if (crashes > MAX_CRASHES) {
@@ -278,55 +280,56 @@ public final class PluginRunner {
     }
   }
 
-  /** Runs every step whatever fails, then starts again after the delay unless it is closing. */
-  private void tearDown(Duration delay) {
+  /** Runs every step whatever fails, and then the next thing unless it is closing. */
+  private void tearDown(Runnable next) {
+    loop.check();
     state = State.STOPPING;
     attempt++;
     retry.cancel();
+    notice.cancel();
     starting.close();
     List<CompletableFuture<?>> removals = new ArrayList<>();
     routes.forEach(route -> removals.add(route.close()));
     routes = List.of();
-    runtime
-        .loop()
-        .then(
-            Futures.all(removals),
-            (unused, error) -> {
-              try {
-                service.close();
-                service.guards().forEach(CallGuard::close);
-              } finally {
-                stopPlugin(delay);
-              }
-            });
+    loop.then(
+        Futures.all(removals),
+        (unused, error) -> {
+          try {
+            if (context != null) {
+              context.end();
+              context = null;
+            }
+            service.close();
+            service.guards().forEach(CallGuard::close);
+          } finally {
+            stopPlugin(next);
+          }
+        });
   }
 
-  private void stopPlugin(Duration delay) {
-    runtime
-        .loop()
-        .then(
-            needsStop ? stopping.run(this::callStop) : CompletableFuture.completedFuture(true),
-            (unused, error) -> {
-              needsStop = error != null;
-              if (error != null) {
-                runtime.metrics().count("plugin_stop_failed");
-                problem = "cannot stop: " + Errors.describe(error);
-              }
-              if (closing) {
-                state = State.CLOSED;
-                stopping.close();
-                closed.complete(true);
-              } else {
-                state = State.STOPPED;
-                if (error != null) {
-                  retry = runtime.loop().schedule(backoff.next(), () -> tearDown(Duration.ZERO));
-                } else if (delay.isZero()) {
-                  begin();
-                } else {
-                  retry = runtime.loop().schedule(delay, this::begin);
-                }
-              }
-            });
+  private void stopPlugin(Runnable next) {
+    loop.then(
+        needsStop ? stopping.run(this::callStop) : CompletableFuture.completedFuture(true),
+        (unused, error) -> {
+          needsStop = error != null;
+          if (error != null) {
+            runtime.metrics().count("plugin_stop_failed");
+            problem = "cannot stop: " + Errors.describe(error);
+          }
+          if (closing) {
+            state = State.CLOSED;
+            stopping.close();
+            service.forgetMeters();
+            closed.complete(true);
+          } else {
+            state = State.STOPPED;
+            if (error != null) {
+              retry.later(() -> tearDown(this::begin));
+            } else {
+              next.run();
+            }
+          }
+        });
   }
 
   /** On the loop. */
@@ -356,36 +359,12 @@ public final class PluginRunner {
     ComponentHealth health =
         state == State.RUNNING ? ComponentHealth.OK : ComponentHealth.notReady(problem);
     health = health.and(service.health()).and(starting.health()).and(stopping.health());
+    if (context != null) {
+      health = health.and(context.health());
+    }
     for (CallGuard guard : service.guards()) {
       health = health.and(guard.health());
     }
     return health;
-  }
-
-  private final class Context implements PluginContext {
-    @Override
-    public void changed() {
-      service.changed();
-    }
-
-    @Override
-    public String nodeName() {
-      return runtime.nodeName();
-    }
-
-    @Override
-    public CheckpointStore checkpoints() throws IOException {
-      return runtime.checkpoints();
-    }
-
-    @Override
-    public MeterRegistry meterRegistry() {
-      return runtime.meterRegistry();
-    }
-
-    @Override
-    public Scheduler scheduler() {
-      return runtime.scheduler();
-    }
   }
 }

@@ -29,6 +29,7 @@ public abstract class PluginService implements RoutedPlugin {
   private final GenericPlugin plugin;
   private final String name;
   private final Set<String> hooks;
+  private final List<String> labels = new CopyOnWriteArrayList<>();
   private final List<CallGuard> guards = new CopyOnWriteArrayList<>();
   private Supplier<CompletableFuture<?>> warmUp = () -> CompletableFuture.completedFuture(true);
 
@@ -108,9 +109,21 @@ public abstract class PluginService implements RoutedPlugin {
 
   /** A guard whose stuck threads show in the plugin's health, and which stops with the plugin. */
   protected final CallGuard guard(String method, Duration timeout, int maxThreads) {
-    CallGuard guard = new CallGuard(runtime, method + " of " + name, timeout, maxThreads);
+    CallGuard guard = newGuard(method, timeout, maxThreads);
     guards.add(guard);
     return guard;
+  }
+
+  final CallGuard newGuard(String method, Duration timeout, int maxThreads) {
+    String label = method + " of " + name;
+    labels.add(label);
+    return new CallGuard(runtime.loop(), runtime.metrics(), label, timeout, maxThreads);
+  }
+
+  /** Ends the meters that name the plugin, which has gone for good. */
+  protected void forgetMeters() {
+    runtime.metrics().forget("plugin", name);
+    labels.forEach(label -> runtime.metrics().forget("call", label));
   }
 
   public final List<CallGuard> guards() {

@@ -2,31 +2,29 @@ package io.davit.skeleton.internal.route;
 
 import io.davit.core.PluginStatus;
 import io.davit.core.internal.ComponentRuntime;
-import io.davit.core.internal.concurrent.Backoff;
 import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.EventLoop;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.concurrent.Retry;
 import io.davit.core.internal.grpc.Rpc;
 import io.davit.core.internal.grpc.Sockets;
 import io.davit.core.internal.grpc.UnixServer;
-import io.davit.core.internal.status.FailureState;
 import io.davit.core.internal.text.Errors;
 import io.grpc.Channel;
-import io.grpc.ForwardingServerCallListener.SimpleForwardingServerCallListener;
 import io.grpc.ManagedChannel;
-import io.grpc.Metadata;
-import io.grpc.ServerCall;
-import io.grpc.ServerCallHandler;
-import io.grpc.ServerInterceptor;
 import io.grpc.ServerInterceptors;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.Status;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -44,6 +42,9 @@ public final class DirectRoute implements Route {
 
   private static final Duration STREAM_TIMEOUT = Duration.ofSeconds(3);
 
+  /** A socket goes just before its streams end, and the host should see them end first. */
+  private static final Duration SETTLE = Duration.ofMillis(50);
+
   private static final Set<Status.Code> HOST_GONE =
       Set.of(Status.Code.UNAVAILABLE, Status.Code.CANCELLED);
 
@@ -53,59 +54,60 @@ public final class DirectRoute implements Route {
     CompletableFuture<?> register(Channel host, String endpoint, Duration timeout);
   }
 
+  /** For how long a host holds a plugin that has registered. */
+  public enum Hold {
+    /** The kubelet's device manager: while the stream that it opens after Register lasts. */
+    WHILE_STREAMING,
+    /**
+     * A QRM host: while it stays connected, and until a newer instance comes. It is not called
+     * while its directory has a {@code DEPRECATION} file.
+     */
+    WHILE_CONNECTED
+  }
+
   private final ComponentRuntime runtime;
+  private final EventLoop loop;
   private final RoutedPlugin service;
   private final Path hostSocket;
+  private final Hold hold;
   private final Registrar registrar;
-  private final @Nullable Runnable endStreams;
   private final SocketKeeper keeper;
-  private final SiblingWatch siblings;
-  private final FailureState outage;
-  // It starts low because kubelet.sock appears a moment before the kubelet listens on it.
-  private final Backoff backoff = new Backoff(Duration.ofMillis(5), Duration.ofSeconds(2));
+  private final DepartureWatch departures;
+  private final Retry retry;
+  private HostStreams streams;
   private Optional<Sockets.Identity> host = Optional.empty();
-  private volatile @Nullable Attempt attempt;
+  private @Nullable Attempt attempt;
+  private CompletableFuture<?> unlinking = CompletableFuture.completedFuture(true);
+  private boolean outdated;
   private boolean closed;
 
-  /**
-   * A route to the kubelet's device manager, which holds a plugin for as long as the stream that it
-   * opens after {@code Register} lasts.
-   *
-   * @param endStreams ends the service's open streams
-   */
-  public static DirectRoute toDeviceManager(
-      ComponentRuntime runtime,
-      RoutedPlugin service,
-      Path dir,
-      Registrar registrar,
-      Runnable endStreams) {
-    return new DirectRoute(runtime, service, dir, registrar, endStreams);
-  }
-
-  /**
-   * A route to a QRM host, which holds a plugin for as long as it stays connected, and drops it for
-   * a newer instance. While the directory has a {@code DEPRECATION} file, nothing is called.
-   */
-  public static DirectRoute toQrmHost(
-      ComponentRuntime runtime, RoutedPlugin service, Path dir, Registrar registrar) {
-    return new DirectRoute(runtime, service, dir, registrar, null);
-  }
-
-  private DirectRoute(
-      ComponentRuntime runtime,
-      RoutedPlugin service,
-      Path dir,
-      Registrar registrar,
-      @Nullable Runnable endStreams) {
+  public DirectRoute(
+      ComponentRuntime runtime, RoutedPlugin service, Path dir, Hold hold, Registrar registrar) {
     this.runtime = runtime;
+    this.loop = runtime.loop();
     this.service = service;
     this.hostSocket = dir.resolve("kubelet.sock");
+    this.hold = hold;
     this.registrar = registrar;
-    this.endStreams = endStreams;
-    outage = new FailureState(log, "the registration of " + service.name() + " at " + hostSocket);
+    String subject = "the registration of " + service.name() + " at " + hostSocket;
+    // It starts low because kubelet.sock appears a moment before the kubelet listens on it.
+    retry = new Retry(loop, log, subject, Duration.ofMillis(5), Duration.ofSeconds(2));
+    streams = new HostStreams(loop);
     keeper =
         new SocketKeeper(runtime, dir, service.registeredName(), service.type(), true, new Owner());
-    siblings = new SiblingWatch(runtime, keeper, this::review);
+    departures = new DepartureWatch(loop, keeper, this::registerAgain);
+  }
+
+  /**
+   * Registers once more and lets go of nothing, which every kubelet takes without a gap. It is due
+   * when another program with the resource may have left: 1.37 then keeps that one's device list,
+   * and earlier ones give up the resource without ending our stream. A plugin cannot tell which
+   * kubelet it has, nor which resource a foreign socket served.
+   */
+  public void registerAgain() {
+    loop.check();
+    outdated = true;
+    review();
   }
 
   @Override
@@ -117,7 +119,7 @@ public final class DirectRoute implements Route {
   public CompletableFuture<?> close() {
     closed = true;
     abandon();
-    return keeper.close();
+    return Futures.all(List.of(keeper.close(), unlinking));
   }
 
   @Override
@@ -128,7 +130,7 @@ public final class DirectRoute implements Route {
   @Override
   public PluginStatus status() {
     Attempt current = attempt;
-    boolean registered = current != null && current.state == State.HELD;
+    boolean registered = current != null && current.isRegistered();
     Optional<Path> socket = keeper.server().map(UnixServer::socket);
     List<String> problems =
         registered ? List.of() : List.of(keeper.problem().orElseGet(this::whyNot));
@@ -139,14 +141,14 @@ public final class DirectRoute implements Route {
     if (deprecated()) {
       return "not registering at " + hostSocket + ", since a DEPRECATION file is beside it";
     }
-    return outage
+    return retry
         .problem()
         .filter(problem -> host.isPresent())
         .orElse("waiting for a host to answer at " + hostSocket);
   }
 
   private boolean deprecated() {
-    return endStreams == null && Files.exists(hostSocket.resolveSibling("DEPRECATION"));
+    return hold == Hold.WHILE_CONNECTED && Files.exists(hostSocket.resolveSibling("DEPRECATION"));
   }
 
   /** Compares what should be with what is. Every event that may matter ends here. */
@@ -158,7 +160,7 @@ public final class DirectRoute implements Route {
     Optional<Sockets.Identity> present = Sockets.identify(hostSocket);
     Attempt current = attempt;
     if (present.isPresent() && !present.equals(host)) {
-      backoff.reset();
+      retry.reset();
       abandon();
     } else if (current != null && current.server != server) {
       abandon();
@@ -168,28 +170,41 @@ public final class DirectRoute implements Route {
     if (current != null) {
       current.review();
     } else if (server != null && host.isPresent() && !deprecated()) {
-      current = new Attempt(server);
-      attempt = current;
-      current.begin();
+      begin(server);
+    }
+  }
+
+  private void begin(UnixServer server) {
+    outdated = false;
+    attempt = new Attempt(server);
+    attempt.begin();
+    lookAround();
+  }
+
+  private void lookAround() {
+    if (attempt != null && hold == Hold.WHILE_STREAMING) {
+      departures.look();
     }
   }
 
   private void abandon() {
     Attempt current = attempt;
     attempt = null;
-    siblings.forget();
+    departures.forget();
+    retry.cancel();
     if (current != null) {
       current.enter(State.OVER);
       current.channel.shutdownNow();
     }
   }
 
-  private final class Owner implements SocketKeeper.Owner, ServerInterceptor {
+  private final class Owner implements SocketKeeper.Owner {
     @Override
     public List<ServerServiceDefinition> services() {
       abandon();
+      streams = new HostStreams(loop);
       return service.services().stream()
-          .map(own -> ServerInterceptors.intercept(own, this))
+          .map(own -> ServerInterceptors.intercept(own, streams))
           .toList();
     }
 
@@ -201,36 +216,7 @@ public final class DirectRoute implements Route {
     @Override
     public void changed() {
       review();
-      if (attempt != null) {
-        siblings.look();
-      }
-    }
-
-    /** The first stream after {@code Register} is the host's. Later ones are tools that look. */
-    @Override
-    public <Q, R> ServerCall.Listener<Q> interceptCall(
-        ServerCall<Q, R> call, Metadata headers, ServerCallHandler<Q, R> next) {
-      ServerCall.Listener<Q> listener = next.startCall(call, headers);
-      Attempt current = attempt;
-      if (call.getMethodDescriptor().getType().serverSendsOneMessage()
-          || current == null
-          || current.streamSeen.getAndSet(true)) {
-        return listener;
-      }
-      runtime.loop().execute(current::confirm);
-      return new SimpleForwardingServerCallListener<>(listener) {
-        @Override
-        public void onCancel() {
-          runtime.loop().execute(current::dropped);
-          super.onCancel();
-        }
-
-        @Override
-        public void onComplete() {
-          runtime.loop().execute(current::dropped);
-          super.onComplete();
-        }
-      };
+      lookAround();
     }
   }
 
@@ -243,32 +229,43 @@ public final class DirectRoute implements Route {
   }
 
   /** One {@code Register} call, and the time for which the host then holds the plugin. */
-  private final class Attempt {
+  private final class Attempt implements HostStreams.Observer {
     final UnixServer server;
     final ManagedChannel channel = runtime.transport().dial(hostSocket);
-    final AtomicBoolean streamSeen = new AtomicBoolean();
+    final boolean repeat = streams.anyOpen();
+    @Nullable CompletableFuture<Path> link;
     State state = State.CALLING;
     Cancellable timer = Cancellable.NONE;
-    final long began = runtime.loop().nanoTime();
 
     Attempt(UnixServer server) {
       this.server = server;
     }
 
+    boolean isRegistered() {
+      return state == State.HELD || (repeat && state != State.OVER);
+    }
+
     void begin() {
-      String endpoint = server.socket().toFile().getName();
       expect(REGISTER_TIMEOUT, "no answer");
-      runtime
-          .loop()
-          .then(
-              registrar.register(channel, endpoint, REGISTER_TIMEOUT),
-              (unused, error) -> {
-                channel.shutdownNow();
-                if (state == State.CALLING) {
-                  answered(error);
-                }
-              });
-      siblings.look();
+      streams.expect(this);
+      // 1.37 refuses a path that is still connected, and then never notices that it has gone.
+      link = repeat ? loop.blocking(this::secondName) : null;
+      loop.then(
+          (link != null ? link : CompletableFuture.completedFuture(server.socket()))
+              .thenCompose(
+                  path -> registrar.register(channel, path.toFile().getName(), REGISTER_TIMEOUT)),
+          (unused, error) -> {
+            channel.shutdownNow();
+            if (state == State.CALLING) {
+              answered(error);
+            }
+          });
+    }
+
+    /** Hidden as {@link UnixServer} hides its own, so that it removes one that a kill leaves. */
+    private Path secondName() throws IOException {
+      String name = ".davit" + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt());
+      return Files.createLink(hostSocket.resolveSibling(name), server.socket());
     }
 
     private void answered(@Nullable Throwable error) {
@@ -280,11 +277,11 @@ public final class DirectRoute implements Route {
         // A stopped host leaves its socket behind, so this is part of every restart.
         log.debug("nobody answers at {}: {}", hostSocket, Errors.describe(error));
         enter(State.OVER);
-        timer = runtime.loop().schedule(backoff.next(), this::retry);
+        retry.later(this::retry);
       } else if (error != null) {
         failed(Errors.describe(error), keeper::renew);
-      } else if (endStreams == null) {
-        confirm();
+      } else if (hold == Hold.WHILE_CONNECTED) {
+        opened();
       } else {
         enter(State.ACCEPTED);
         expect(STREAM_TIMEOUT, "it accepted, but opened no stream");
@@ -294,18 +291,17 @@ public final class DirectRoute implements Route {
 
     private void expect(Duration timeout, String failure) {
       timer =
-          runtime
-              .loop()
-              .schedule(
-                  timeout,
-                  () -> failed(failure + " within " + Errors.describe(timeout), keeper::renew));
+          loop.schedule(
+              timeout,
+              () -> failed(failure + " within " + Errors.describe(timeout), keeper::renew));
     }
 
     /** The stream may arrive before the answer does. */
-    void confirm() {
+    @Override
+    public void opened() {
       if (state == State.CALLING || state == State.ACCEPTED) {
         enter(State.HELD);
-        outage.end();
+        retry.established();
         log.info("registered {} at {}", service.name(), hostSocket);
         review();
       }
@@ -313,27 +309,29 @@ public final class DirectRoute implements Route {
 
     void review() {
       if (server.connections() == 0) {
-        dropped();
-      } else if (state == State.HELD && endStreams != null && siblings.takeDeparture()) {
-        // When an instance leaves, the v1.34 kubelet disconnects the one that registered last and
-        // marks every device unhealthy. If that was the leaver, our stream stays open but is no
-        // longer good for anything. If it was us, the stream ends before this timer does.
+        ended();
+      } else if (state == State.HELD && outdated) {
+        outdated = false;
         timer.cancel();
-        timer = runtime.loop().schedule(Duration.ofMillis(100), endStreams);
+        timer =
+            loop.schedule(
+                SETTLE,
+                () -> {
+                  enter(State.OVER);
+                  DirectRoute.this.begin(server);
+                });
       }
     }
 
-    void dropped() {
+    @Override
+    public void ended() {
       if (state != State.ACCEPTED && state != State.HELD) {
         return;
       }
       enter(State.OVER);
       log.info("{} lost its host at {}", service.name(), hostSocket);
-      Duration delay = backoff.nextAfter(runtime.loop().nanoTime() - began);
-      timer =
-          endStreams == null
-              ? keeper.renewUnlessReplaced(delay)
-              : runtime.loop().schedule(delay, this::retry);
+      retry.later(
+          hold == Hold.WHILE_STREAMING ? this::retry : () -> timer = keeper.renewUnlessReplaced());
     }
 
     /**
@@ -342,18 +340,9 @@ public final class DirectRoute implements Route {
      */
     private void failed(String reason, Runnable next) {
       enter(State.OVER);
-      Duration delay = backoff.next();
+
       runtime.metrics().count("plugin_register_failed", "plugin", service.name());
-      outage.fail(
-          "cannot register "
-              + service.name()
-              + " at "
-              + hostSocket
-              + ": "
-              + reason
-              + "; next try in "
-              + Errors.describe(delay));
-      timer = runtime.loop().schedule(delay, next);
+      retry.failed("cannot register " + service.name() + " at " + hostSocket + ": " + reason, next);
     }
 
     private void retry() {
@@ -364,6 +353,13 @@ public final class DirectRoute implements Route {
     void enter(State next) {
       state = next;
       timer.cancel();
+      if (next != State.ACCEPTED) {
+        streams.expect(null);
+        if (link != null) {
+          unlinking = link.thenCompose(path -> loop.blocking(() -> Files.deleteIfExists(path)));
+          link = null;
+        }
+      }
     }
   }
 }

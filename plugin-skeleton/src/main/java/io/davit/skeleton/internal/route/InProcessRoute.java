@@ -2,12 +2,9 @@ package io.davit.skeleton.internal.route;
 
 import io.davit.core.PluginStatus;
 import io.davit.core.internal.ComponentRuntime;
-import io.davit.core.internal.concurrent.Backoff;
-import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.Retry;
 import io.davit.core.internal.discovery.EndpointRegistry;
 import io.davit.core.internal.discovery.PluginConnection;
-import io.davit.core.internal.status.FailureState;
-import io.davit.core.internal.text.Errors;
 import io.grpc.ManagedChannel;
 import io.grpc.Server;
 import io.grpc.inprocess.AnonymousInProcessSocketAddress;
@@ -37,9 +34,7 @@ public final class InProcessRoute implements Route {
   private final EndpointRegistry<?> host;
   private final AnonymousInProcessSocketAddress address = new AnonymousInProcessSocketAddress();
   private final Server server;
-  private final FailureState refusal;
-  private final Backoff backoff = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(30));
-  private Cancellable retry = Cancellable.NONE;
+  private final Retry retry;
   private @Nullable PluginConnection connection;
   private boolean registered;
   private boolean closed;
@@ -48,7 +43,13 @@ public final class InProcessRoute implements Route {
     this.runtime = runtime;
     this.service = service;
     this.host = host;
-    refusal = new FailureState(log, "the registration of " + service.name());
+    retry =
+        new Retry(
+            runtime.loop(),
+            log,
+            "the registration of " + service.name(),
+            Duration.ofMillis(100),
+            Duration.ofSeconds(30));
     server =
         InProcessServerBuilder.forAddress(address)
             .directExecutor()
@@ -78,20 +79,12 @@ public final class InProcessRoute implements Route {
     PluginConnection made =
         new PluginConnection(service.registeredName(), Optional.empty(), Instant.MAX, channel);
     connection = made;
-    long began = runtime.loop().nanoTime();
+
     made.onClose(
         reason -> {
           registered = false;
           if (!closed) {
-            Duration delay = backoff.nextAfter(runtime.loop().nanoTime() - began);
-            refusal.fail(
-                "cannot host "
-                    + service.name()
-                    + ": "
-                    + reason
-                    + "; next try in "
-                    + Errors.describe(delay));
-            retry = runtime.loop().schedule(delay, this::connect);
+            retry.failed("cannot host " + service.name() + ": " + reason, this::connect);
           }
         });
     runtime
@@ -101,7 +94,7 @@ public final class InProcessRoute implements Route {
             (unused, error) -> {
               if (!made.isClosed()) {
                 registered = true;
-                refusal.end();
+                retry.established();
               }
             });
   }
@@ -124,6 +117,6 @@ public final class InProcessRoute implements Route {
         service.registeredName(),
         Optional.empty(),
         registered,
-        registered ? List.of() : List.of(refusal.problem().orElse("registering")));
+        registered ? List.of() : List.of(retry.problem().orElse("registering")));
   }
 }

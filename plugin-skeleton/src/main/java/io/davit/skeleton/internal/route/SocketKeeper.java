@@ -1,11 +1,11 @@
 package io.davit.skeleton.internal.route;
 
 import io.davit.core.internal.ComponentRuntime;
-import io.davit.core.internal.concurrent.Backoff;
 import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.EventLoop;
+import io.davit.core.internal.concurrent.Retry;
 import io.davit.core.internal.grpc.Sockets;
 import io.davit.core.internal.grpc.UnixServer;
-import io.davit.core.internal.status.FailureState;
 import io.davit.core.internal.text.Errors;
 import io.grpc.ManagedChannel;
 import io.grpc.ServerInterceptors;
@@ -35,6 +35,9 @@ public final class SocketKeeper {
 
   private static final Duration ANSWER_PATIENCE = Duration.ofSeconds(5);
 
+  /** How often another instance is probed. */
+  static final Duration SIBLING_INTERVAL = Duration.ofMillis(250);
+
   /** The route that uses the socket. */
   public interface Owner {
     /** Called before each new socket is opened, on the loop. Hosts may call from then on. */
@@ -47,24 +50,24 @@ public final class SocketKeeper {
     void changed();
   }
 
-  /** Another instance of the plugin that is running now. */
-  record Sibling(Path socket, boolean newer) {}
+  /** A program that serves in the directory now. A sibling is another instance of this plugin. */
+  record Neighbour(Sockets.Identity socket, boolean sibling) {}
 
   private final ComponentRuntime runtime;
+  private final EventLoop loop;
   private final Path dir;
   private final SocketNames names;
   private final Owner owner;
-  private final FailureState outage;
-  private final Backoff backoff = new Backoff(Duration.ofMillis(50), Duration.ofSeconds(5));
+  private final Retry retry;
   private final OpenCalls calls = new OpenCalls();
   private boolean fresh;
   private Runnable onCrash = () -> {};
   private Cancellable watch = Cancellable.NONE;
-  private Cancellable retry = Cancellable.NONE;
+
   // Each binding and unbinding waits for the one before, so closing comes last.
   private CompletableFuture<?> work = CompletableFuture.completedFuture(true);
   private @Nullable UnixServer server;
-  private long openedAt;
+
   private boolean closed;
 
   /** If {@code unique}, each socket has a name that was never used; otherwise only when needed. */
@@ -76,14 +79,22 @@ public final class SocketKeeper {
       boolean unique,
       Owner owner) {
     this.runtime = runtime;
+    this.loop = runtime.loop();
     this.dir = dir;
     this.names = new SocketNames(dir, pluginName, kind);
     this.fresh = unique;
     this.owner = owner;
-    this.outage = new FailureState(log, "the socket of " + pluginName + " in " + dir);
+    this.retry =
+        new Retry(
+            loop,
+            log,
+            "the socket of " + pluginName + " in " + dir,
+            Duration.ofMillis(50),
+            Duration.ofSeconds(5));
   }
 
   public void start(Runnable onCrash) {
+    loop.check();
     this.onCrash = onCrash;
     watch = runtime.watcher().watch(dir, this::check);
     open();
@@ -96,11 +107,12 @@ public final class SocketKeeper {
 
   /** Why no socket can be served. */
   public Optional<String> problem() {
-    return outage.problem();
+    return retry.problem();
   }
 
   /** Removes the socket, which ends its connections, and serves one with a new name. */
   void renew() {
+    loop.check();
     if (server != null) {
       fresh = true;
       discard();
@@ -109,12 +121,12 @@ public final class SocketKeeper {
   }
 
   /**
-   * Renews the socket after a delay, but not while a newer instance runs: a Go host drops a plugin
-   * for a newer instance, and coming back then would have it drop that one in turn.
+   * Renews the socket, but not while a newer instance runs: a Go host drops a plugin for a newer
+   * instance, and coming back then would have it drop that one in turn.
    */
-  Cancellable renewUnlessReplaced(Duration delay) {
+  Cancellable renewUnlessReplaced() {
     Renewal renewal = new Renewal();
-    renewal.after(delay);
+    renewal.look();
     return renewal;
   }
 
@@ -122,16 +134,17 @@ public final class SocketKeeper {
     private Cancellable timer = Cancellable.NONE;
     private boolean cancelled;
 
-    void after(Duration delay) {
-      timer = runtime.loop().schedule(delay, () -> runtime.loop().then(siblings(), this::decide));
+    void look() {
+      Optional<Path> own = server().map(UnixServer::socket);
+      loop.then(loop.blocking(() -> hasNewerSibling(own)), this::decide);
     }
 
-    private void decide(List<Sibling> live, @Nullable Throwable error) {
+    private void decide(Boolean replaced, @Nullable Throwable error) {
       if (cancelled) {
         return;
       }
-      if (error == null && live.stream().anyMatch(Sibling::newer)) {
-        after(SiblingWatch.INTERVAL);
+      if (error == null && replaced) {
+        timer = loop.schedule(SIBLING_INTERVAL, this::look);
       } else {
         renew();
       }
@@ -144,19 +157,38 @@ public final class SocketKeeper {
     }
   }
 
-  /** The plugin's other live instances in this directory. Dead ones' sockets are removed. */
-  CompletableFuture<List<Sibling>> siblings() {
-    Optional<Path> own = server().map(UnixServer::socket);
-    return runtime.loop().blocking(() -> sweep(own));
+  private boolean hasNewerSibling(Optional<Path> own) throws IOException {
+    Instant ours =
+        own.flatMap(Sockets::identify).map(Sockets.Identity::boundAt).orElse(Instant.MIN);
+    return sweep(own).stream().anyMatch(sibling -> sibling.socket().boundAt().isAfter(ours));
   }
 
-  private List<Sibling> sweep(Optional<Path> own) throws IOException {
+  /** The siblings, and the live programs that may serve the plugin's resource under any name. */
+  CompletableFuture<List<Neighbour>> neighbours() {
+    Optional<Path> own = server().map(UnixServer::socket);
+    return loop.blocking(
+        () -> {
+          List<Neighbour> live = sweep(own);
+          names
+              .foreign()
+              .forEach(
+                  (socket, identity) -> {
+                    if (!Sockets.isDead(socket)) {
+                      live.add(new Neighbour(identity, false));
+                    }
+                  });
+          return live;
+        });
+  }
+
+  /** The plugin's other live instances in this directory. Dead ones' sockets are removed. */
+  private List<Neighbour> sweep(Optional<Path> own) throws IOException {
     Map<Path, Sockets.Identity> sockets = names.existing();
-    Instant ours = own.map(sockets::remove).map(Sockets.Identity::boundAt).orElse(Instant.MIN);
-    List<Sibling> live = new ArrayList<>();
+    own.ifPresent(sockets::remove);
+    List<Neighbour> live = new ArrayList<>();
     for (Map.Entry<Path, Sockets.Identity> other : sockets.entrySet()) {
       if (!Sockets.removeIfDead(other.getKey()) && names.isRival(other.getKey())) {
-        live.add(new Sibling(other.getKey(), other.getValue().boundAt().isAfter(ours)));
+        live.add(new Neighbour(other.getValue(), true));
       }
     }
     return live;
@@ -169,26 +201,21 @@ public final class SocketKeeper {
     CompletableFuture<UnixServer> opening = next(() -> bind(unique, services));
     CompletableFuture<Boolean> settled = new CompletableFuture<>();
     work = settled;
-    runtime
-        .loop()
-        .then(
-            opening,
-            (opened, error) -> {
-              if (error == null && closed) {
-                runtime
-                    .loop()
-                    .then(
-                        runtime.loop().blocking(() -> unbind(opened)),
-                        (unused, ignored) -> settled.complete(true));
-                return;
-              }
-              settled.complete(true);
-              if (error == null) {
-                adopt(opened);
-              } else if (!closed) {
-                failed(error);
-              }
-            });
+    loop.then(
+        opening,
+        (opened, error) -> {
+          if (error == null && closed) {
+            loop.then(
+                loop.blocking(() -> unbind(opened)), (unused, ignored) -> settled.complete(true));
+            return;
+          }
+          settled.complete(true);
+          if (error == null) {
+            adopt(opened);
+          } else if (!closed) {
+            failed(error);
+          }
+        });
   }
 
   private UnixServer bind(boolean unique, List<ServerServiceDefinition> services)
@@ -200,27 +227,24 @@ public final class SocketKeeper {
     }
     try {
       return UnixServer.open(
-          runtime, unique ? names.fresh() : names.plain(), services, owner::selfCheck);
+          runtime.transport(), unique ? names.fresh() : names.plain(), services, owner::selfCheck);
     } catch (UnixServer.InUseException e) {
-      return UnixServer.open(runtime, names.fresh(), services, owner::selfCheck);
+      return UnixServer.open(runtime.transport(), names.fresh(), services, owner::selfCheck);
     }
   }
 
   private void adopt(UnixServer opened) {
     server = opened;
-    openedAt = runtime.loop().nanoTime();
-    outage.end();
+    retry.established();
     log.debug("serving on {}", opened.socket());
-    opened.observe(() -> runtime.loop().execute(this::check));
+    opened.observe(() -> loop.execute(this::check));
     runtime.watcher().refresh(dir);
     check();
   }
 
   private void failed(Throwable error) {
     runtime.metrics().count("plugin_start_failed");
-    Duration delay = backoff.next();
-    outage.fail(Errors.describe(error) + "; next try in " + Errors.describe(delay));
-    retry = runtime.loop().schedule(delay, this::open);
+    retry.failed(Errors.describe(error), this::open);
     owner.changed();
   }
 
@@ -230,15 +254,12 @@ public final class SocketKeeper {
     }
     UnixServer current = server;
     if (current != null && current.crashed()) {
-      Duration delay = backoff.nextAfter(runtime.loop().nanoTime() - openedAt);
-      outage.fail(
-          "the server on " + current.socket() + " crashed; next try in " + Errors.describe(delay));
       discard();
-      retry = runtime.loop().schedule(delay, this::open);
+      retry.failed("the server on " + current.socket() + " crashed", this::open);
       onCrash.run();
     } else if (current != null && !current.ownsFile()) {
       log.debug("{} was removed; serving again", current.socket());
-      backoff.reset();
+      retry.reset();
       discard();
       open();
     }
@@ -259,8 +280,7 @@ public final class SocketKeeper {
   }
 
   private <T> CompletableFuture<T> next(Callable<T> task) {
-    return work.handle((unused, error) -> true)
-        .thenCompose(unused -> runtime.loop().blocking(task));
+    return work.handle((unused, error) -> true).thenCompose(unused -> loop.blocking(task));
   }
 
   /**
@@ -268,6 +288,7 @@ public final class SocketKeeper {
    * allocation is cut off, and repeats a prepare only a minute later.
    */
   public CompletableFuture<?> close() {
+    loop.check();
     closed = true;
     watch.cancel();
     retry.cancel();

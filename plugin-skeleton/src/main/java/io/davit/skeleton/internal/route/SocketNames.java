@@ -23,6 +23,9 @@ final class SocketNames {
   private static final int RANDOM_CHARS = "~123456".length();
   private static final int HASH_CHARS = "-12345678".length();
 
+  private static final Pattern FOREIGN =
+      Pattern.compile("(?!\\.|kubelet\\.sock$|.*~[0-9a-f]{6}\\.sock$).*");
+
   private final Path dir;
   private final Path plain;
   private final String freshPrefix;
@@ -65,12 +68,18 @@ final class SocketNames {
 
   /** The sockets of every instance of this plugin, live or dead. */
   Map<Path, Sockets.Identity> existing() throws IOException {
+    return sockets(file -> file.equals(plain) || unique.matcher(file.toFile().getName()).matches());
+  }
+
+  /** The sockets of programs that are not built on this library, whose names tell nothing. */
+  Map<Path, Sockets.Identity> foreign() throws IOException {
+    return sockets(file -> FOREIGN.matcher(file.toFile().getName()).matches());
+  }
+
+  private Map<Path, Sockets.Identity> sockets(DirectoryStream.Filter<Path> filter)
+      throws IOException {
     Map<Path, Sockets.Identity> sockets = new HashMap<>();
-    try (DirectoryStream<Path> files =
-        Files.newDirectoryStream(
-            dir,
-            file ->
-                file.equals(plain) || unique.matcher(file.getFileName().toString()).matches())) {
+    try (DirectoryStream<Path> files = Files.newDirectoryStream(dir, filter)) {
       files.forEach(
           file -> Sockets.identify(file).ifPresent(identity -> sockets.put(file, identity)));
     }

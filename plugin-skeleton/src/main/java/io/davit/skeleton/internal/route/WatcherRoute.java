@@ -2,11 +2,11 @@ package io.davit.skeleton.internal.route;
 
 import io.davit.core.PluginStatus;
 import io.davit.core.internal.ComponentRuntime;
-import io.davit.core.internal.concurrent.Backoff;
 import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.EventLoop;
+import io.davit.core.internal.concurrent.Retry;
 import io.davit.core.internal.grpc.Rpc;
 import io.davit.core.internal.grpc.UnixServer;
-import io.davit.core.internal.status.FailureState;
 import io.davit.core.internal.text.Errors;
 import io.davit.proto.registration.InfoRequest;
 import io.davit.proto.registration.PluginInfo;
@@ -26,6 +26,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -43,6 +44,9 @@ public final class WatcherRoute implements Route {
   /** How long a host gets to come back, or to notice a socket, before we make it a new one. */
   private static final Duration PATIENCE = Duration.ofSeconds(3);
 
+  /** How the kubelet and Katalyst refuse a kind of plugin that is none of their business. */
+  private static final String OTHER_KIND = "no handler registered for plugin type";
+
   private enum State {
     WAITING,
     ASKED,
@@ -51,14 +55,13 @@ public final class WatcherRoute implements Route {
     DROPPED
   }
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
   private final RoutedPlugin service;
   private final Path dir;
   private final boolean kubelet;
   private final SocketKeeper keeper;
   private final PluginInfo info;
-  private final FailureState refusal;
-  private final Backoff backoff = new Backoff(Duration.ofSeconds(1), Duration.ofSeconds(30));
+  private final Retry retry;
   private volatile Session session = new Session();
 
   /** A route to a Katalyst or Davit agent, which stays connected to the plugins that it has. */
@@ -75,7 +78,7 @@ public final class WatcherRoute implements Route {
   }
 
   private WatcherRoute(ComponentRuntime runtime, RoutedPlugin service, Path dir, boolean kubelet) {
-    this.runtime = runtime;
+    this.loop = runtime.loop();
     this.service = service;
     this.dir = dir;
     this.kubelet = kubelet;
@@ -86,7 +89,13 @@ public final class WatcherRoute implements Route {
             .setName(service.registeredName())
             .addAllSupportedVersions(service.versions())
             .build();
-    refusal = new FailureState(log, "the registration of " + service.name() + " in " + dir);
+    retry =
+        new Retry(
+            loop,
+            log,
+            "the registration of " + service.name() + " in " + dir,
+            Duration.ofSeconds(1),
+            Duration.ofSeconds(30));
     keeper = new SocketKeeper(runtime, dir, service.name(), service.type(), kubelet, new Owner());
   }
 
@@ -115,7 +124,7 @@ public final class WatcherRoute implements Route {
             ? "its host in " + dir + " has disconnected"
             : "waiting for a host in " + dir;
     List<String> problems =
-        registered ? List.of() : List.of(keeper.problem().or(refusal::problem).orElse(why));
+        registered ? List.of() : List.of(keeper.problem().or(retry::problem).orElse(why));
     return new PluginStatus(service.type(), service.registeredName(), socket, registered, problems);
   }
 
@@ -158,7 +167,7 @@ public final class WatcherRoute implements Route {
     volatile boolean used;
     State state = State.WAITING;
     Cancellable timer = Cancellable.NONE;
-    long registeredAt;
+    @Nullable String doubt;
     boolean served;
     boolean ended;
 
@@ -194,57 +203,52 @@ public final class WatcherRoute implements Route {
 
     private void post(Runnable event) {
       if (visible) {
-        runtime
-            .loop()
-            .execute(
-                () -> {
-                  if (!ended) {
-                    event.run();
-                  }
-                });
+        loop.execute(
+            () -> {
+              if (!ended) {
+                event.run();
+              }
+            });
       }
     }
 
     private void enter(State next) {
       state = next;
+      doubt = null;
       timer.cancel();
-    }
-
-    /** To be asked before leaving the state. */
-    private Duration nextDelay() {
-      return backoff.nextAfter(
-          state == State.REGISTERED ? runtime.loop().nanoTime() - registeredAt : 0);
+      retry.cancel();
     }
 
     private void asked() {
       // A registered plugin is also asked by tools that only look, and they give no verdict.
       if (state == State.WAITING || state == State.DROPPED) {
         enter(State.ASKED);
-        timer = runtime.loop().schedule(VERDICT_TIMEOUT, keeper::renew);
+        timer = loop.schedule(VERDICT_TIMEOUT, keeper::renew);
       }
     }
 
     private void told(RegistrationStatus verdict) {
       if (verdict.getPluginRegistered()) {
         enter(State.REGISTERED);
-        registeredAt = runtime.loop().nanoTime();
-        refusal.end();
+        retry.established();
         log.info("registered {} in {}", service.name(), dir);
         service.accepted();
+      } else if (state == State.REGISTERED) {
+        // It may be from a second host, so it counts only once nobody uses the socket.
+        if (!verdict.getError().contains(OTHER_KIND)) {
+          doubt = verdict.getError();
+          review();
+        }
       } else if (state != State.REFUSED) {
-        Duration delay = nextDelay();
-        enter(State.REFUSED);
-        refusal.fail(
-            "the host in "
-                + dir
-                + " refused "
-                + service.name()
-                + ": "
-                + Errors.oneLine(verdict.getError())
-                + "; next try in "
-                + Errors.describe(delay));
-        timer = runtime.loop().schedule(delay, keeper::renew);
+        refused(verdict.getError());
       }
+    }
+
+    private void refused(String reason) {
+      enter(State.REFUSED);
+      retry.failed(
+          "the host in " + dir + " refused " + service.name() + ": " + Errors.oneLine(reason),
+          keeper::renew);
     }
 
     void review() {
@@ -256,21 +260,24 @@ public final class WatcherRoute implements Route {
         served = true;
         if (server.replacedStale() && state == State.WAITING) {
           // A Go host that failed on the stale socket backs off from its path for up to 2 min.
-          timer = runtime.loop().schedule(PATIENCE, keeper::renew);
+          timer = loop.schedule(PATIENCE, keeper::renew);
         }
       }
       if (state == State.REGISTERED && !kubelet && used && server.connections() == 0) {
-        Duration delay = nextDelay();
+
         enter(State.DROPPED);
         used = false;
         log.info("the host of {} in {} has disconnected", service.name(), dir);
-        timer = keeper.renewUnlessReplaced(delay);
+        retry.later(() -> timer = keeper.renewUnlessReplaced());
+      } else if (doubt != null && server.connections() == 0) {
+        refused(doubt);
       }
     }
 
     void end() {
       ended = true;
       timer.cancel();
+      retry.cancel();
     }
   }
 }

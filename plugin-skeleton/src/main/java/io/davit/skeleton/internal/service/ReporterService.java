@@ -33,7 +33,7 @@ public final class ReporterService extends PluginService {
 
     poller =
         new Poller<>(
-                runtime,
+                runtime.loop(),
                 reporting,
                 timings.pollInterval(),
                 () -> read(plugin),

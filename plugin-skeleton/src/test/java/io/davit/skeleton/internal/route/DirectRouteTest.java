@@ -51,7 +51,7 @@ class DirectRouteTest {
             .addMethod(RegistrationGrpc.getRegisterMethod(), Rpc.async(this::dialBack))
             .build();
     sandbox.closeAfter(
-        UnixServer.open(runtime, sandbox.dir().resolve("kubelet.sock"), List.of(host)));
+        UnixServer.open(runtime.transport(), sandbox.dir().resolve("kubelet.sock"), List.of(host)));
   }
 
   private CompletableFuture<Empty> dialBack(RegisterRequest request) {
@@ -79,10 +79,11 @@ class DirectRouteTest {
           }
         };
     Route route =
-        DirectRoute.toQrmHost(
+        new DirectRoute(
             runtime,
             service,
             sandbox.dir(),
+            DirectRoute.Hold.WHILE_CONNECTED,
             (host, endpoint, timeout) ->
                 Rpc.call(
                     host,
