@@ -131,9 +131,9 @@ public final class FakeKatalyst implements AutoCloseable {
                   List.of(PluginType.REPORTER, PluginType.EVICTION, PluginType.QRM)) {
                 var registry =
                     new EndpointRegistry<>(
-                        runtime, type, EndpointRegistry.DEFAULT_GRACE_PERIOD, new Handler());
+                        runtime.loop(), type, EndpointRegistry.DEFAULT_GRACE_PERIOD, new Handler());
                 registries.put(type, registry);
-                registry.discover();
+                registry.discover(runtime.discovery());
               }
             });
     running = new Running(runtime, registries);

@@ -190,7 +190,7 @@ final class Inspector {
   }
 
   private void options(Message options) {
-    String text = TextFormat.printer().emittingSingleLine(true).printToString(options).strip();
+    String text = TextFormat.printer().printToString(options).strip().replace("\n", " ");
     if (!text.isEmpty()) {
       details.add("options " + text);
     }
