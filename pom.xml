@@ -34,20 +34,22 @@
     <module>eviction-manager</module>
     <module>resource-manager</module>
     <module>examples</module>
+    <module>archetype</module>
   </modules>
 
   <properties>
-    <maven.compiler.release>17</maven.compiler.release>
+    <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2027-01-02T00:00:00Z</project.build.outputTimestamp>
-    <grpc.version>1.85.1</grpc.version>
-    <protobuf.version>4.36.2</protobuf.version>
+    <grpc.version>1.86.0</grpc.version>
+    <protobuf.version>4.37.1</protobuf.version>
+    <!-- Generated code runs on this runtime and every later one. It is the one that grpc-java names. -->
+    <protobuf.oldest>3.25.9</protobuf.oldest>
+    <junit.version>6.1.3</junit.version>
     <fabric8.version>8.0.0</fabric8.version>
     <slf4j.version>2.0.20</slf4j.version>
-    <!-- The newest formatter that runs on JDK 17, as is true of Error Prone's version below. -->
-    <formatter.version>1.28.0</formatter.version>
     <errorprone.args>-XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</errorprone.args>
-    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx512m -XX:MaxDirectMemorySize=128m</argLine>
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx512m -XX:MaxDirectMemorySize=128m --enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</argLine>
   </properties>
 
   <dependencyManagement>
@@ -62,22 +64,21 @@
       <dependency>
         <groupId>io.micrometer</groupId>
         <artifactId>micrometer-bom</artifactId>
-        <version>1.18.0</version>
+        <version>1.18.1</version>
         <type>pom</type>
         <scope>import</scope>
       </dependency>
       <dependency>
         <groupId>org.junit</groupId>
         <artifactId>junit-bom</artifactId>
-        <version>5.14.5</version>
+        <version>${junit.version}</version>
         <type>pom</type>
         <scope>import</scope>
       </dependency>
       <dependency>
-        <!-- The minor version that fabric8 brings, since users' builds mix the two. -->
         <groupId>tools.jackson</groupId>
         <artifactId>jackson-bom</artifactId>
-        <version>3.2.4</version>
+        <version>3.3.1</version>
         <type>pom</type>
         <scope>import</scope>
       </dependency>
@@ -194,7 +195,7 @@
       <dependency>
         <groupId>ch.qos.logback</groupId>
         <artifactId>logback-classic</artifactId>
-        <version>1.6.8</version>
+        <version>1.6.10</version>
       </dependency>
       <dependency>
         <groupId>info.picocli</groupId>
@@ -291,7 +292,7 @@
         </plugin>
         <plugin>
           <artifactId>maven-failsafe-plugin</artifactId>
-          <version>3.5.6</version>
+          <version>3.6.1</version>
         </plugin>
         <plugin>
           <artifactId>maven-dependency-plugin</artifactId>
@@ -299,7 +300,7 @@
         </plugin>
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
-          <version>3.5.6</version>
+          <version>3.6.1</version>
           <configuration>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <properties>
@@ -325,11 +326,32 @@
       </plugins>
     </pluginManagement>
     <plugins>
+      <plugin>
+        <artifactId>maven-enforcer-plugin</artifactId>
+        <version>3.7.0</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>enforce</goal>
+            </goals>
+            <configuration>
+              <rules>
+                <requireJavaVersion>
+                  <version>25</version>
+                </requireJavaVersion>
+                <requireMavenVersion>
+                  <version>3.10</version>
+                </requireMavenVersion>
+              </rules>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <!-- Published POMs have no parent, no build section and no test dependencies. -->
       <plugin>
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>flatten-maven-plugin</artifactId>
-        <version>1.8.0</version>
+        <version>1.10.2</version>
         <configuration>
           <outputDirectory>${project.build.directory}</outputDirectory>
           <pomElements>
@@ -363,11 +385,11 @@
           <plugin>
             <groupId>com.diffplug.spotless</groupId>
             <artifactId>spotless-maven-plugin</artifactId>
-            <version>3.11.0</version>
+            <version>3.12.0</version>
             <configuration>
               <java>
                 <googleJavaFormat>
-                  <version>${formatter.version}</version>
+                  <version>2.0.0</version>
                 </googleJavaFormat>
               </java>
             </configuration>
@@ -386,7 +408,7 @@
                 <path>
                   <groupId>com.google.errorprone</groupId>
                   <artifactId>error_prone_core</artifactId>
-                  <version>2.42.0</version>
+                  <version>2.54.0</version>
                 </path>
                 <path>
                   <groupId>com.uber.nullaway</groupId>
@@ -422,17 +444,6 @@
           </plugin>
         </plugins>
       </build>
-    </profile>
-
-    <!-- Spotless refuses the older formatter on JDK 25. -->
-    <profile>
-      <id>new-jdk</id>
-      <activation>
-        <jdk>[25,)</jdk>
-      </activation>
-      <properties>
-        <formatter.version>1.30.0</formatter.version>
-      </properties>
     </profile>
 
     <!-- Source and Javadoc jars. -->

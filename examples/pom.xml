@@ -60,8 +60,7 @@
     <dependency>
       <groupId>org.snakeyaml</groupId>
       <artifactId>snakeyaml-engine</artifactId>
-      <!-- The one that fabric8 brings. -->
-      <version>3.1.1</version>
+      <version>3.2</version>
     </dependency>
     <dependency>
       <groupId>info.picocli</groupId>

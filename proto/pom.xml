@@ -22,6 +22,7 @@
     <dependency>
       <groupId>com.google.protobuf</groupId>
       <artifactId>protobuf-java</artifactId>
+      <version>${protobuf.oldest}</version>
     </dependency>
     <dependency>
       <groupId>io.grpc</groupId>
@@ -44,16 +45,16 @@
       <plugin>
         <groupId>io.github.ascopes</groupId>
         <artifactId>protobuf-maven-plugin</artifactId>
-        <version>3.10.3</version>
+        <version>5.1.14</version>
         <configuration>
-          <protocVersion>${protobuf.version}</protocVersion>
-          <binaryMavenPlugins>
-            <binaryMavenPlugin>
+          <protoc>${protobuf.oldest}</protoc>
+          <plugins>
+            <plugin kind="binary-maven">
               <groupId>io.grpc</groupId>
               <artifactId>protoc-gen-grpc-java</artifactId>
               <version>${grpc.version}</version>
-            </binaryMavenPlugin>
-          </binaryMavenPlugins>
+            </plugin>
+          </plugins>
           <ignoreProjectDependencies>true</ignoreProjectDependencies>
         </configuration>
         <executions>

@@ -1,6 +1,6 @@
 module davit.io/e2e/cdi-check
 
-go 1.26.0
+go 1.27.0
 
 require (
 	github.com/opencontainers/runtime-spec v1.3.0

@@ -1,6 +1,6 @@
 module davit.io/e2e/go-cgroups
 
-go 1.26.0
+go 1.27.0
 
 require github.com/containerd/cgroups/v3 v3.1.3
 

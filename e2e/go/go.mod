@@ -1,6 +1,6 @@
 module davit.io/e2e
 
-go 1.26.0
+go 1.27.0
 
 require (
 	github.com/fsnotify/fsnotify v1.10.1

@@ -2,7 +2,7 @@
 // cannot be built beside the current one.
 module davit.io/e2e/katalyst
 
-go 1.26.0
+go 1.27.0
 
 require (
 	davit.io/e2e v0.0.0
