@@ -1,42 +1,53 @@
-# A reporter plugin, for a Katalyst or Davit agent. An eviction or QRM plugin differs in its
-# arguments alone. The state directory is for plugins that keep checkpoints.
+# A reporter plugin, for a Katalyst or Davit agent. An eviction or QRM plugin differs in its arguments alone.
+# deploy/render makes this file from deploy/chart and deploy/values/katalyst-plugin.yaml.
+---
 apiVersion: apps/v1
 kind: DaemonSet
-metadata: {name: davit-katalyst-plugin, namespace: kube-system}
+metadata: {name: "davit-katalyst-plugin", namespace: "kube-system"}
 spec:
   selector:
-    matchLabels: {app.kubernetes.io/name: davit-katalyst-plugin}
+    matchLabels: {app.kubernetes.io/name: "davit-katalyst-plugin"}
   updateStrategy:
-    # The new instance registers before the old one leaves.
+    # The new instance is ready before the old one leaves.
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: davit-katalyst-plugin}
+      labels: {app.kubernetes.io/name: "davit-katalyst-plugin"}
     spec:
       automountServiceAccountToken: false
+      enableServiceLinks: false
       priorityClassName: system-node-critical
-      nodeSelector: {kubernetes.io/os: linux}
-      tolerations: [{operator: Exists}]
+      nodeSelector: {"kubernetes.io/os":"linux"}
+      tolerations: [{"operator":"Exists"}]
       containers:
         - name: main
-          image: localhost/davit-examples:0.2.0
-          args: [reporter, --http-port=9404, --http-address=0.0.0.0]
+          image: "localhost/davit-examples:0.2.0"
+          args: ["reporter"]
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: DAVIT_HTTP_PORT, value: "9404"}
+            # Probes come from outside the pod. Only callers on its loopback see names.
+            - {name: DAVIT_HTTP_ADDRESS, value: 0.0.0.0}
           ports: [{name: http, containerPort: 9404}]
-          startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 60}
+          startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 90}
           livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 30, timeoutSeconds: 5}
           readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 10, timeoutSeconds: 5}
-          resources:
-            requests: {cpu: 10m, memory: 96Mi}
-            limits: {memory: 160Mi}
+          resources: {"limits":{"memory":"160Mi"},"requests":{"cpu":"10m","memory":"96Mi"}}
+          # The usual place is in /dev, which may be the node's.
+          terminationMessagePath: /termination-log
+          terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             runAsUser: 0
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
             seccompProfile: {type: RuntimeDefault}
+            seLinuxOptions: {type: "spc_t"}
           volumeMounts:
-            - {name: plugin-socks, mountPath: /var/lib/katalyst/plugin-socks}
-            - {name: state, mountPath: /var/lib/davit}
+            - {name: state, mountPath: "/var/lib/davit"}
+            - {name: cgroups, mountPath: "/host/sys/fs/cgroup", readOnly: true}
+            - {name: plugin-socks, mountPath: "/var/lib/katalyst/plugin-socks"}
       volumes:
-        - {name: plugin-socks, hostPath: {path: /var/lib/katalyst/plugin-socks, type: DirectoryOrCreate}}
-        - {name: state, hostPath: {path: /var/lib/davit, type: DirectoryOrCreate}}
+        - {name: state, hostPath: {path: "/var/lib/davit", type: DirectoryOrCreate}}
+        - {name: cgroups, hostPath: {path: "/sys/fs/cgroup", type: Directory}}
+        - {name: plugin-socks, hostPath: {path: "/var/lib/katalyst/plugin-socks", type: DirectoryOrCreate}}

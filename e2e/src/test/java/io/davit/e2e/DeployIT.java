@@ -1,6 +1,7 @@
 package io.davit.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assumptions.assumeThat;
 import static org.awaitility.Awaitility.await;
 
 import io.davit.core.internal.ComponentRuntime;
@@ -18,7 +19,9 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** The jlink image runs as the manifests in {@code deploy/} say, and within their limits. */
+/**
+ * The image runs as the chart and the manifests in {@code deploy/} say, and within their limits.
+ */
 class DeployIT {
   @RegisterExtension static final RealNode node = new RealNode();
 
@@ -27,13 +30,13 @@ class DeployIT {
   private static final int CALLS = Integer.getInteger("davit.calls", 30_000);
 
   @BeforeAll
-  static void buildTheImage() throws IOException {
+  static void buildTheImage() {
     ExampleImage.importInto(node);
   }
 
   @Test
   void theDevicePluginServesThroughLoadAndKubeletRestarts() throws IOException {
-    try (DeployedPod plugin = new DeployedPod(node, "device-plugin")) {
+    try (Release plugin = Release.manifest(node, "device-plugin")) {
       plugin.awaitReady();
       for (int i = 0; i < RESTARTS; i++) {
         Path before = deviceSocket();
@@ -49,7 +52,7 @@ class DeployIT {
 
   @Test
   void theDraDriverPreparesAClaimAfterAKubeletRestart() {
-    try (DeployedPod driver = new DeployedPod(node, "dra-driver")) {
+    try (Release driver = Release.manifest(node, "dra-driver")) {
       driver.awaitReady();
       node.nodectl("restart", "kubelet");
       node.apply(
@@ -75,12 +78,13 @@ class DeployIT {
   @Test
   void theAgentPublishesPinsAndEvictsForPluginsInOtherPods() {
     node.installKatalystCrds();
-    try (DeployedPod agent = new DeployedPod(node, "agent");
-        DeployedPod reporter = new DeployedPod(node, "katalyst-plugin");
-        DeployedPod pinning = DeployedPod.katalystPlugin(node, "cpu-pinning", 9405);
-        DeployedPod eviction = DeployedPod.katalystPlugin(node, "max-age-eviction", 9406)) {
-      List<DeployedPod> all = List.of(agent, reporter, pinning, eviction);
-      all.forEach(DeployedPod::awaitReady);
+    try (Release agent = Release.manifest(node, "agent");
+        Release reporter = Release.manifest(node, "katalyst-plugin");
+        Release pinning = Release.chart(node, "pinning", "{kind: qrm, args: [cpu-pinning]}");
+        Release eviction =
+            Release.chart(node, "max-age", "{kind: eviction, args: [max-age-eviction]}")) {
+      List<Release> all = List.of(agent, reporter, pinning, eviction);
+      all.forEach(Release::awaitReady);
       node.nodectl("restart", "kubelet");
       node.runPod(TestPod.named("pinned").limit("cpu", 1));
       node.create(TestPod.named("old").annotation("example.com/max-age-seconds", "1"));
@@ -89,14 +93,84 @@ class DeployIT {
           .untilAsserted(
               () -> assertThat(node.get("kcnr", RealNode.NAME).toString()).contains("memory"));
       await()
-          .untilAsserted(
-              () ->
-                  assertThat(node.exec("pinned", "grep Cpus_allowed_list /proc/1/status"))
-                      .doesNotContain("-", ","));
+          .untilAsserted(() ->
+              assertThat(node.exec("pinned", "grep Cpus_allowed_list /proc/1/status"))
+                  .doesNotContain("-", ","));
       await()
           .untilAsserted(
               () -> assertThat(node.kubectl("get", "events")).contains("EvictSucceeded"));
+      assertThatOnlyLoopbackSeesNames(agent);
       all.forEach(pod -> pod.awaitReady().assertFits());
+      agent.assertSeesItsMemoryLimit();
+    }
+  }
+
+  private static void assertThatOnlyLoopbackSeesNames(Release agent) {
+    String read =
+        "for page in readyz metrics plugins; do wget -qO- http://%s:9403/$page; done; true";
+    node.runPod(TestPod.named("neighbour").podNetwork());
+
+    String inside =
+        node.run(
+            "nsenter", "-n", "-t", agent.pid(), "busybox", "sh", "-c", read.formatted("127.0.0.1"));
+    String outside =
+        node.exec("neighbour", read.formatted(agent.pod().at("/status/podIP").asString()));
+
+    assertThat(inside).contains("victim_name=\"old\"", "max-age");
+    assertThat(outside).contains("eviction_round_cost").doesNotContain("\"old\"", "max-age");
+  }
+
+  @Test
+  void theNriPluginAdjustsAContainerAfterARollingUpdateAndARestartOfTheRuntime() {
+    try (Release plugin = Release.manifest(node, "nri-plugin")) {
+      plugin.awaitReady().roll();
+      node.nodectl("restart", "containerd");
+
+      await().untilAsserted(DeployIT::assertThatANewContainerGetsItsVariable);
+      plugin.awaitReady().assertFits();
+    }
+  }
+
+  private static void assertThatANewContainerGetsItsVariable() {
+    String name = "adjusted-" + System.nanoTime();
+    node.runPod(TestPod.named(name).annotation("env.example.com/COLOUR", "teal"));
+    assertThat(node.exec(name, "env")).contains("COLOUR=teal");
+  }
+
+  @Test
+  void theReadmesPluginOffersTheNodesDevice() {
+    assumeThat(Path.of("/dev/fuse")).exists();
+    String values =
+        """
+        kind: device
+        command: [bin/java, "@jvm.options", -cp, app.jar, io.davit.examples.FusePlugin]
+        """;
+    try (Release plugin = Release.chart(node, "fuse", values)) {
+      plugin.awaitReady();
+
+      node.runPod(TestPod.named("mounter").limit("example.com/fuse", 1));
+
+      assertThat(node.exec("mounter", "stat -c %F /dev/fuse")).contains("character special");
+    }
+  }
+
+  @Test
+  void aDeviceKeepsANameThatIsNotAscii() {
+    // In octal, since this JVM's own locale may have no such letter.
+    String link = "\"/run/by-id/$(printf 'ger\\303\\244t')\"";
+    node.run("sh", "-c", "mkdir /run/by-id && ln -s /dev/zero " + link);
+    String values =
+        """
+        kind: device
+        args: [host-device, --resource=example.com/stick, --path=/run/by-id/*]
+        hostPaths: [{path: /run/by-id}]
+        """;
+    try (Release plugin = Release.chart(node, "sticks", values)) {
+      plugin.awaitReady();
+
+      node.runPod(TestPod.named("reader").limit("example.com/stick", 1));
+
+      assertThat(node.exec("reader", "ls /run/by-id")).isEqualToIgnoringNewLines("gerät");
     }
   }
 
