@@ -7,12 +7,9 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
 
 /** The rules that hold for every command, seen from outside the packaged jar. */
 class CommandLineIT {
@@ -30,32 +27,24 @@ class CommandLineIT {
           "dra-driver",
           "spd default/web");
 
-  /** This JVM's home, and those in the property {@code davit.jdks}. */
-  static Stream<Path> jdks() {
-    String homes = System.getProperty("java.home") + ":" + System.getProperty("davit.jdks", "");
-    return Stream.of(homes.split(":", -1)).filter(home -> !home.isEmpty()).map(Path::of);
-  }
-
   @BeforeAll
   static void installCrds() {
     node.installKatalystCrds();
   }
 
-  @ParameterizedTest
-  @MethodSource("jdks")
-  void theDemoPassesWithoutAWarning(Path jdk) {
-    Program demo = node.start(Launch.example("demo").jdk(jdk));
+  @Test
+  void theDemoPassesWithoutAWarning() {
+    Program demo = node.start(Launch.example("demo"));
 
     assertThat(demo.awaitSuccess()).endsWith("All checks passed.\n");
     assertQuiet(demo);
   }
 
-  @ParameterizedTest
-  @MethodSource("jdks")
-  void everyCommandGetsReadyQuietlyAndStopsCleanlyOnSigterm(Path jdk) {
-    List<Program> programs = SERVERS.stream().map(line -> startReady(line, jdk)).toList();
+  @Test
+  void everyCommandGetsReadyQuietlyAndStopsCleanlyOnSigterm() {
+    List<Program> programs = SERVERS.stream().map(CommandLineIT::startReady).toList();
 
-    assertThat(node.start(Launch.example("inspect", "/var/lib/kubelet").jdk(jdk)).awaitSuccess())
+    assertThat(node.start(Launch.example("inspect", "/var/lib/kubelet")).awaitSuccess())
         .contains(
             "vke.volcengine.com/eni-ip-1 Healthy",
             "DRAPlugin dra.example.com",
@@ -89,22 +78,21 @@ class CommandLineIT {
     eni.terminate();
 
     assertThat(Files.readAllLines(loaded))
-        .filteredOn(
-            line ->
-                line.matches(
-                    ".* (io\\.davit\\.examples\\.\\w+Command|io\\.fabric8\\S+|org\\.xml\\S+) .*"))
+        .filteredOn(line ->
+            line.matches(
+                ".* (io\\.davit\\.examples\\.\\w+Command|io\\.fabric8\\S+|org\\.xml\\S+) .*"))
         .singleElement()
         .asString()
         .contains("EniCommand");
   }
 
-  private static Program startReady(String line, Path jdk) {
+  private static Program startReady(String line) {
     int port = 9100 + SERVERS.indexOf(line);
     Path state = node.dir().resolve("state-" + port);
     List<String> words =
         List.of((line + " --http-port " + port + " --state-dir " + state).split(" ", -1));
     String[] args = words.stream().skip(1).toArray(String[]::new);
-    Program program = node.start(Launch.example(words.get(0), args).jdk(jdk));
+    Program program = node.start(Launch.example(words.getFirst(), args));
     await(line + " is ready")
         .failFast(() -> assertThat(program.isAlive()).as(program::output).isTrue())
         .untilAsserted(

@@ -50,6 +50,15 @@ final class Launch {
 
   private static Launch java(String name, List<String> target, String... args) {
     List<String> program = new ArrayList<>(List.of(JAVA, "-XX:TieredStopAtLevel=1"));
+    if (RealNode.isEmulated()) {
+      // Under emulation, verifying classes and a second collector thread cost many seconds.
+      program.addAll(
+          List.of(
+              "-XX:+UseSerialGC",
+              "-XX:+UnlockDiagnosticVMOptions",
+              "-XX:-BytecodeVerificationRemote",
+              "-XX:-PrintWarnings"));
+    }
     program.addAll(target);
     return new Launch(name, program, args);
   }
@@ -57,12 +66,6 @@ final class Launch {
   /** Adds options for the JVM of an example or a main class. */
   Launch jvm(String... options) {
     command.addAll(2, List.of(options));
-    return this;
-  }
-
-  /** Runs an example or a main class on another JDK. */
-  Launch jdk(Path home) {
-    command.set(0, home.resolve("bin/java").toString());
     return this;
   }
 

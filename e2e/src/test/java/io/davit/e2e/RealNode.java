@@ -72,7 +72,8 @@ final class RealNode
     Awaitility.setDefaultPollDelay(Duration.ZERO);
     Awaitility.setDefaultPollInterval(Duration.ofMillis(isEmulated() ? 1000 : 250));
     api = new ApiReader(dir());
-    logs = Path.of("target/node-logs", context.getRequiredTestClass().getSimpleName());
+    String name = context.getRequiredTestClass().getSimpleName();
+    logs = Path.of("target/node-logs", is134() ? name + "-1.34" : name);
     run("rm", "-rf", logs.toString());
     run("mkdir", "-p", logs.toString());
   }
@@ -220,11 +221,10 @@ final class RealNode
   /** Waits until the Node object offers this many of an extended resource. */
   void awaitAllocatable(String resource, int count) {
     await()
-        .untilAsserted(
-            () ->
-                assertThat(get("node", NAME).at("/status/allocatable").path(resource).asString("0"))
-                    .as("allocatable %s", resource)
-                    .isEqualTo(Integer.toString(count)));
+        .untilAsserted(() ->
+            assertThat(get("node", NAME).at("/status/allocatable").path(resource).asString("0"))
+                .as("allocatable %s", resource)
+                .isEqualTo(Integer.toString(count)));
   }
 
   /**
@@ -283,7 +283,8 @@ final class RealNode
     return pod.at("/status/phase").asString("");
   }
 
-  private Path write(String name, String content) {
+  /** Writes a new file in {@link #dir}. */
+  Path write(String name, String content) {
     try {
       return Files.writeString(dir().resolve(name + "-" + serial.incrementAndGet()), content);
     } catch (IOException e) {
