@@ -9,6 +9,9 @@ import io.davit.core.internal.discovery.PluginType;
 import io.davit.core.internal.grpc.Rpc;
 import io.davit.core.internal.grpc.Sockets;
 import io.davit.core.internal.grpc.UnixServer;
+import io.davit.proto.qrm.AssociatedDeviceAllocationResponse;
+import io.davit.proto.qrm.AssociatedDeviceHintsResponse;
+import io.davit.proto.qrm.AssociatedDeviceRequest;
 import io.davit.proto.qrm.Empty;
 import io.davit.proto.qrm.GetResourcesAllocationRequest;
 import io.davit.proto.qrm.GetResourcesAllocationResponse;
@@ -26,6 +29,10 @@ import io.davit.proto.qrm.ResourceHintsResponse;
 import io.davit.proto.qrm.ResourcePluginGrpc;
 import io.davit.proto.qrm.ResourcePluginOptions;
 import io.davit.proto.qrm.ResourceRequest;
+import io.davit.proto.qrm.UpdateAllocatableAssociatedDevicesRequest;
+import io.davit.proto.qrm.UpdateAllocatableAssociatedDevicesResponse;
+import io.davit.proto.qrmextension.ExtensionGrpc;
+import io.davit.proto.qrmextension.ExtensionOptions;
 import io.davit.proto.registration.PluginInfo;
 import io.davit.proto.registration.RegistrationGrpc;
 import io.davit.proto.registration.RegistrationStatus;
@@ -134,6 +141,22 @@ public final class ResourcePluginStub implements AutoCloseable {
       new Method<>(
           ResourcePluginGrpc.getGetResourcePluginOptionsMethod(),
           ResourcePluginOptions.getDefaultInstance());
+  private final Method<AssociatedDeviceRequest, AssociatedDeviceHintsResponse> deviceHints =
+      new Method<>(
+          ResourcePluginGrpc.getGetAssociatedDeviceTopologyHintsMethod(),
+          AssociatedDeviceHintsResponse.getDefaultInstance());
+  private final Method<
+          UpdateAllocatableAssociatedDevicesRequest, UpdateAllocatableAssociatedDevicesResponse>
+      updateDevices =
+          new Method<>(
+              ResourcePluginGrpc.getUpdateAllocatableAssociatedDevicesMethod(),
+              UpdateAllocatableAssociatedDevicesResponse.getDefaultInstance());
+  private final Method<AssociatedDeviceRequest, AssociatedDeviceAllocationResponse> allocateDevice =
+      new Method<>(
+          ResourcePluginGrpc.getAllocateAssociatedDeviceMethod(),
+          AssociatedDeviceAllocationResponse.getDefaultInstance());
+
+  private volatile boolean everyContainer;
   private volatile ResourcePluginOptions options = ResourcePluginOptions.getDefaultInstance();
   private volatile String endpoint = "";
   private @Nullable Running running;
@@ -207,13 +230,44 @@ public final class ResourcePluginStub implements AutoCloseable {
     return preStart.set(answer);
   }
 
+  @CanIgnoreReturnValue
+  public ResourcePluginStub onAssociatedDeviceTopologyHints(
+      Answer<AssociatedDeviceRequest, AssociatedDeviceHintsResponse> answer) {
+    return deviceHints.set(answer);
+  }
+
+  @CanIgnoreReturnValue
+  public ResourcePluginStub onUpdateAllocatableAssociatedDevices(
+      Answer<UpdateAllocatableAssociatedDevicesRequest, UpdateAllocatableAssociatedDevicesResponse>
+          answer) {
+    return updateDevices.set(answer);
+  }
+
+  @CanIgnoreReturnValue
+  public ResourcePluginStub onAllocateAssociatedDevice(
+      Answer<AssociatedDeviceRequest, AssociatedDeviceAllocationResponse> answer) {
+    return allocateDevice.set(answer);
+  }
+
+  /** Asks Davit's resource manager, when it next registers the stub, for every container. */
+  @CanIgnoreReturnValue
+  public ResourcePluginStub seesEveryContainer(boolean sees) {
+    everyContainer = sees;
+    return this;
+  }
+
   /** Serves, in place of any stale socket. It does nothing if running, and may follow a stop. */
   @CanIgnoreReturnValue
   public synchronized ResourcePluginStub start() throws IOException {
     if (running == null) {
       ComponentRuntime runtime = ComponentRuntime.standalone("qrm-stub");
       CallGuard guard =
-          new CallGuard(runtime, "the stub of " + resourceName, Duration.ofHours(1), 32);
+          new CallGuard(
+              runtime.loop(),
+              runtime.metrics(),
+              "the stub of " + resourceName,
+              Duration.ofHours(1),
+              32);
       var service = ServerServiceDefinition.builder(ResourcePluginGrpc.SERVICE_NAME);
       methods.forEach(method -> method.addTo(service, guard));
       try {
@@ -221,13 +275,25 @@ public final class ResourcePluginStub implements AutoCloseable {
             new Running(
                 runtime,
                 guard,
-                UnixServer.open(runtime, socket, List.of(service.build(), registration())));
+                UnixServer.open(
+                    runtime.transport(),
+                    socket,
+                    List.of(service.build(), registration(), extension())));
       } catch (IOException e) {
         runtime.close();
         throw e;
       }
     }
     return this;
+  }
+
+  private ServerServiceDefinition extension() {
+    return ServerServiceDefinition.builder(ExtensionGrpc.SERVICE_NAME)
+        .addMethod(
+            ExtensionGrpc.getGetOptionsMethod(),
+            Rpc.direct(
+                request -> ExtensionOptions.newBuilder().setEveryContainer(everyContainer).build()))
+        .build();
   }
 
   private ServerServiceDefinition registration() {

@@ -3,6 +3,10 @@ package io.davit.testkit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.davit.proto.qrm.AssociatedDeviceAllocation;
+import io.davit.proto.qrm.AssociatedDeviceAllocationResponse;
+import io.davit.proto.qrm.AssociatedDeviceHintsResponse;
+import io.davit.proto.qrm.AssociatedDeviceRequest;
 import io.davit.proto.qrm.Empty;
 import io.davit.proto.qrm.GetResourcesAllocationRequest;
 import io.davit.proto.qrm.GetTopologyAwareAllocatableResourcesRequest;
@@ -11,6 +15,7 @@ import io.davit.proto.qrm.PreStartContainerRequest;
 import io.davit.proto.qrm.RemovePodRequest;
 import io.davit.proto.qrm.ResourcePluginOptions;
 import io.davit.proto.qrm.ResourceRequest;
+import io.davit.proto.qrm.UpdateAllocatableAssociatedDevicesRequest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -58,6 +63,33 @@ class ResourcePluginStubTest {
           throw new IOException("no room on node " + asked.getHint().getNodes(0));
         });
     assertThatThrownBy(() -> qrm.allocate(request)).hasMessageContaining("no room on node 1");
+  }
+
+  @Test
+  void answersTheAssociatedDeviceCalls(Sandbox sandbox) throws IOException {
+    var chosen =
+        AssociatedDeviceAllocationResponse.newBuilder()
+            .setAllocationResult(
+                AssociatedDeviceAllocation.newBuilder().addAllocatedDevices("gpu1"))
+            .build();
+    var hints = AssociatedDeviceHintsResponse.newBuilder().setDeviceName("example.com/gpu").build();
+    stub.onAllocateAssociatedDevice(request -> chosen)
+        .onAssociatedDeviceTopologyHints(request -> hints)
+        .onUpdateAllocatableAssociatedDevices(
+            request -> {
+              throw new IOException("no " + request.getDeviceName());
+            })
+        .start();
+    var qrm = sandbox.closeAfter(FakeKatalyst.start(dir)).qrm("cpu");
+    var update =
+        UpdateAllocatableAssociatedDevicesRequest.newBuilder().setDeviceName("nic").build();
+
+    assertThat(qrm.allocateAssociatedDevice(AssociatedDeviceRequest.getDefaultInstance()))
+        .isEqualTo(chosen);
+    assertThat(qrm.getAssociatedDeviceTopologyHints(AssociatedDeviceRequest.getDefaultInstance()))
+        .isEqualTo(hints);
+    assertThatThrownBy(() -> qrm.updateAllocatableAssociatedDevices(update))
+        .hasMessageContaining("no nic");
   }
 
   @Test
