@@ -1,21 +1,30 @@
 package io.davit.examples;
 
+import static io.davit.examples.CpuPinningLayout.set;
+import static io.davit.examples.CpuPinningLayout.union;
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.collect.Maps;
 import com.google.common.collect.Table;
 import com.google.common.collect.Tables;
 import com.google.common.collect.TreeBasedTable;
 import io.davit.core.Checkpoint;
 import io.davit.core.CheckpointStore;
+import io.davit.proto.qrm.AllocatableTopologyAwareResource;
+import io.davit.proto.qrm.ContainerTopologyAwareResources;
 import io.davit.proto.qrm.ContainerType;
 import io.davit.proto.qrm.GetResourcesAllocationResponse;
+import io.davit.proto.qrm.GetTopologyAwareAllocatableResourcesResponse;
+import io.davit.proto.qrm.GetTopologyAwareResourcesRequest;
+import io.davit.proto.qrm.GetTopologyAwareResourcesResponse;
 import io.davit.proto.qrm.ListOfTopologyHints;
 import io.davit.proto.qrm.ResourceAllocationInfo;
 import io.davit.proto.qrm.ResourceAllocationResponse;
 import io.davit.proto.qrm.ResourceHintsResponse;
 import io.davit.proto.qrm.ResourceRequest;
+import io.davit.proto.qrm.TopologyAwareQuantity;
+import io.davit.proto.qrm.TopologyAwareResource;
 import io.davit.proto.qrm.TopologyHint;
+import io.davit.skeleton.AllocationRefusedException;
 import io.davit.skeleton.CpuSet;
 import io.davit.skeleton.PluginContext;
 import io.davit.skeleton.QrmPlugin;
@@ -26,14 +35,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gives a container that requests whole CPUs its own. Init containers and those with a fractional
- * request share the rest, which always includes the first CPU.
+ * Gives a container that requests whole CPUs its own. Every other container on the node, init
+ * containers included, shares the rest, which always includes the first CPU.
  *
  * <p>The checkpoint is the only state. So a failed write changes nothing, and two instances that
  * overlap in a rolling update never hand out the same CPU.
@@ -43,14 +51,22 @@ final class CpuPinningPlugin implements QrmPlugin {
   private static final int VERSION = 1;
   private static final CpuSet NONE = CpuSet.of();
 
+  private final CpuPinningLayout layout;
   private final Map<Integer, CpuSet> nodes;
   private final CpuSet all;
   private final CpuSet pinnable;
+  private volatile @Nullable PluginContext context;
   private volatile @Nullable CheckpointStore store;
 
+  /** For CPUs that share no core or cache. */
   CpuPinningPlugin(Map<Integer, CpuSet> cpusByNode) {
-    nodes = new TreeMap<>(cpusByNode);
-    all = union(nodes.values().stream());
+    this(new CpuPinningLayout(new TreeMap<>(cpusByNode), List.of(), List.of()));
+  }
+
+  CpuPinningPlugin(CpuPinningLayout layout) {
+    this.layout = layout;
+    nodes = layout.nodes();
+    all = layout.all();
     pinnable = CpuSet.of(all.stream().skip(1).toArray());
   }
 
@@ -64,8 +80,15 @@ final class CpuPinningPlugin implements QrmPlugin {
     return "cpu";
   }
 
+  /** Otherwise a container with no request would stay on the CPUs that are given away. */
+  @Override
+  public boolean seesEveryContainer() {
+    return true;
+  }
+
   @Override
   public void start(PluginContext context) throws IOException {
+    this.context = context;
     store = context.checkpoints();
     load(); // A checkpoint from a newer version should fail the start, not each call.
   }
@@ -82,17 +105,15 @@ final class CpuPinningPlugin implements QrmPlugin {
             owned.remove(request.getPodUid(), request.getContainerName()), NONE);
     CpuSet usable = own.size() == count ? own : free(owned);
     List<TopologyHint> hints = new ArrayList<>();
-    nodes.forEach(
-        (node, cpus) -> {
-          if (cpus.intersection(usable).size() >= count) {
-            hints.add(QrmResponses.hint(CpuSet.of(node), true));
-          }
-        });
+    nodes.forEach((node, cpus) -> {
+      if (cpus.intersection(usable).size() >= count) {
+        hints.add(QrmResponses.hint(CpuSet.of(node), true));
+      }
+    });
     if (nodes.size() > 1 && usable.size() >= count) {
       boolean tooBigForOneNode =
           nodes.values().stream().allMatch(cpus -> cpus.intersection(pinnable).size() < count);
-      CpuSet everyNode = CpuSet.of(nodes.keySet().stream().mapToInt(node -> node).toArray());
-      hints.add(QrmResponses.hint(everyNode, tooBigForOneNode));
+      hints.add(QrmResponses.hint(set(nodes.keySet()), tooBigForOneNode));
     }
     return QrmResponses.hints(request, hints);
   }
@@ -104,12 +125,16 @@ final class CpuPinningPlugin implements QrmPlugin {
             CHECKPOINT,
             () -> {
               Table<String, String, CpuSet> owned = load();
-              CpuSet own = owned.remove(request.getPodUid(), request.getContainerName());
-              if (own == null || own.size() != wholeCpus(request)) {
-                own = choose(request, free(owned));
-              }
+              CpuSet had = owned.remove(request.getPodUid(), request.getContainerName());
+              CpuSet before = Objects.requireNonNullElse(had, NONE);
+              CpuSet own = choose(request, before, free(owned));
               owned.put(request.getPodUid(), request.getContainerName(), own);
-              save(owned);
+              if (!own.equals(had)) {
+                save(owned);
+              }
+              if (!own.equals(before)) {
+                requireNonNull(context).changed();
+              }
               return QrmResponses.allocation(request, describe(own, shared(owned)));
             });
   }
@@ -125,6 +150,7 @@ final class CpuPinningPlugin implements QrmPlugin {
               owned.rowMap().remove(podUid);
               return Optional.of(encode(owned));
             });
+    requireNonNull(context).changed();
   }
 
   @Override
@@ -135,21 +161,67 @@ final class CpuPinningPlugin implements QrmPlugin {
         "cpu", Tables.transformValues(owned, own -> describe(own, shared)).rowMap());
   }
 
-  /** Takes CPUs on the hinted nodes first. A policy such as best-effort may hint too few. */
-  private CpuSet choose(ResourceRequest request, CpuSet free) {
+  @Override
+  public GetTopologyAwareAllocatableResourcesResponse allocatableResources() {
+    var cpu =
+        AllocatableTopologyAwareResource.newBuilder()
+            .setIsScalarResource(true)
+            .setAggregatedCapacityQuantity(all.size())
+            .addAllTopologyAwareCapacityQuantityList(byNode(all, nodes.keySet()))
+            .setAggregatedAllocatableQuantity(pinnable.size())
+            .addAllTopologyAwareAllocatableQuantityList(byNode(pinnable, nodes.keySet()));
+    return GetTopologyAwareAllocatableResourcesResponse.newBuilder()
+        .putAllocatableResources("cpu", cpu.build())
+        .build();
+  }
+
+  @Override
+  public GetTopologyAwareResourcesResponse topologyAwareResources(
+      GetTopologyAwareResourcesRequest request) throws IOException {
+    CpuSet own =
+        Objects.requireNonNullElse(
+            load().get(request.getPodUid(), request.getContainerName()), NONE);
+    var container =
+        ContainerTopologyAwareResources.newBuilder().setContainerName(request.getContainerName());
+    if (!own.isEmpty()) {
+      List<TopologyAwareQuantity> held = byNode(own, layout.nodesOf(own));
+      container.putAllocatedResources(
+          "cpu",
+          TopologyAwareResource.newBuilder()
+              .setIsScalarResource(true)
+              .setAggregatedQuantity(own.size())
+              .addAllTopologyAwareQuantityList(held)
+              .setOriginalAggregatedQuantity(own.size())
+              .addAllOriginalTopologyAwareQuantityList(held)
+              .build());
+    }
+    return GetTopologyAwareResourcesResponse.newBuilder()
+        .setContainerTopologyAwareResources(container)
+        .build();
+  }
+
+  private List<TopologyAwareQuantity> byNode(CpuSet cpus, Set<Integer> ids) {
+    return ids.stream()
+        .map(id ->
+            TopologyAwareQuantity.newBuilder()
+                .setNode(id)
+                .setResourceValue(nodes.getOrDefault(id, NONE).intersection(cpus).size())
+                .build())
+        .toList();
+  }
+
+  /** A container that asks for no more than it has stays within its CPUs. */
+  private CpuSet choose(ResourceRequest request, CpuSet own, CpuSet free) {
     int count = wholeCpus(request);
     if (count > free.size()) {
-      throw new IllegalStateException(
+      throw new AllocationRefusedException(
           "cannot pin %d of the %d free CPUs".formatted(count, free.size()));
     }
-    CpuSet near =
-        union(
-            request.getHint().getNodesList().stream()
-                .map(node -> nodes.getOrDefault(node.intValue(), NONE)));
-    return CpuSet.of(
-        IntStream.concat(free.intersection(near).stream(), free.minus(near).stream())
-            .limit(count)
-            .toArray());
+    CpuSet kept = own.intersection(free);
+    return count == 0
+        ? NONE
+        : layout.choose(
+            count, kept.size() >= count ? kept : free, request.getHint().getNodesList());
   }
 
   private static int wholeCpus(ResourceRequest request) {
@@ -164,13 +236,11 @@ final class CpuPinningPlugin implements QrmPlugin {
       // Not scalar, or the host would take the pool's size as covering a request that has grown.
       return QrmResponses.cpus(shared).toBuilder().setIsScalarResource(false).build();
     }
-    int[] used =
-        Maps.filterValues(nodes, cpus -> !cpus.intersection(own).isEmpty()).keySet().stream()
-            .mapToInt(node -> node)
-            .toArray();
+
     return QrmResponses.cpus(own).toBuilder()
         .setResourceHints(
-            ListOfTopologyHints.newBuilder().addHints(QrmResponses.hint(CpuSet.of(used), true)))
+            ListOfTopologyHints.newBuilder()
+                .addHints(QrmResponses.hint(set(layout.nodesOf(own)), true)))
         .build();
   }
 
@@ -180,10 +250,6 @@ final class CpuPinningPlugin implements QrmPlugin {
 
   private CpuSet free(Table<String, String, CpuSet> owned) {
     return shared(owned).intersection(pinnable);
-  }
-
-  private static CpuSet union(Stream<CpuSet> sets) {
-    return sets.reduce(NONE, CpuSet::union);
   }
 
   /** Each container's own CPUs, by pod UID and name. The set is empty for one that shares. */

@@ -4,17 +4,22 @@ import static io.davit.testkit.QrmRequestBuilder.request;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.davit.node.Machine;
 import io.davit.proto.qrm.ContainerType;
 import io.davit.proto.qrm.GetResourcesAllocationRequest;
+import io.davit.proto.qrm.GetTopologyAwareAllocatableResourcesRequest;
+import io.davit.proto.qrm.GetTopologyAwareResourcesRequest;
 import io.davit.proto.qrm.RemovePodRequest;
 import io.davit.proto.qrm.ResourceAllocation;
 import io.davit.proto.qrm.ResourcePluginGrpc.ResourcePluginBlockingStub;
+import io.davit.proto.qrm.TopologyAwareQuantity;
 import io.davit.proto.qrm.TopologyHint;
 import io.davit.skeleton.CpuSet;
 import io.davit.skeleton.PluginRegistrationWrapper;
 import io.davit.skeleton.QrmResponses;
 import io.davit.testkit.DavitExtension;
 import io.davit.testkit.FakeKatalyst;
+import io.davit.testkit.FakeMachine;
 import io.davit.testkit.QrmRequestBuilder;
 import io.davit.testkit.Sandbox;
 import java.io.IOException;
@@ -22,6 +27,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -41,10 +47,22 @@ class CpuPinningTest {
   }
 
   private void startPlugin() {
-    var nodes = Map.of(0, CpuSet.parse("0-2"), 1, CpuSet.parse("3-5"));
+    start(new CpuPinningPlugin(Map.of(0, CpuSet.parse("0-2"), 1, CpuSet.parse("3-5"))));
+  }
+
+  /** Node 0 has the cores 0+8 to 3+11, and node 1 has 4+12 to 7+15. Two cores share each cache. */
+  private void restartWithCoresAndCaches() throws IOException {
+    plugin.close();
+    host.restart();
+    FakeMachine fake =
+        FakeMachine.in(sandbox.dir().resolve("machine")).cpus(2, 4, 2).cachesPerSocket(2);
+    start(new CpuPinningPlugin(CpuPinningLayout.of(Machine.at(fake.root()).topology())));
+  }
+
+  private void start(CpuPinningPlugin pinning) {
     plugin =
         sandbox.start(
-            PluginRegistrationWrapper.builder(new CpuPinningPlugin(nodes))
+            PluginRegistrationWrapper.builder(pinning)
                 .pluginDir(host.pluginDir())
                 .stateDir(sandbox.dir().resolve("state"))
                 .build());
@@ -77,6 +95,7 @@ class CpuPinningTest {
     startPlugin();
     assertThat(allocate(request("cpu", 3).pod("a").hint(0))).isEqualTo("3-5");
     assertThatThrownBy(() -> allocate(request("cpu", 3).pod("b")))
+        .hasMessageContaining("FAILED_PRECONDITION")
         .hasMessageContaining("cannot pin 3 of the 2 free CPUs");
   }
 
@@ -105,14 +124,71 @@ class CpuPinningTest {
   }
 
   @Test
-  void readsTheOnlineCpusOfEachNode() throws IOException {
-    Path sys = sandbox.dir().resolve("sys");
-    Files.writeString(Files.createDirectories(sys.resolve("cpu")).resolve("online"), "0-2\n");
-    assertThat(CpuPinningCommand.cpusByNode(sys)).isEqualTo(Map.of(0, CpuSet.of(0, 1, 2)));
-    Files.writeString(
-        Files.createDirectories(sys.resolve("node/node8")).resolve("cpulist"), "1-3\n");
-    Files.writeString(sys.resolve("node/online"), "8\n");
-    assertThat(CpuPinningCommand.cpusByNode(sys)).isEqualTo(Map.of(8, CpuSet.of(1, 2)));
+  void takesWholeCoresFromOneCache() throws IOException {
+    restartWithCoresAndCaches();
+
+    assertThat(allocate(request("cpu", 4).pod("a").hint(0))).isEqualTo("2-3,10-11");
+    assertThat(allocate(request("cpu", 2).pod("b").hint(1))).isEqualTo("4,12");
+    assertThat(allocate(request("cpu", 4).pod("c").hint(1))).isEqualTo("6-7,14-15");
+  }
+
+  @Test
+  void anOddCpuComesFromACoreThatIsSharedAlready() throws IOException {
+    restartWithCoresAndCaches();
+
+    assertThat(allocate(request("cpu", 1).pod("a").hint(0))).isEqualTo("8");
+    assertThat(allocate(request("cpu", 3).pod("b").hint(1))).isEqualTo("4-5,12");
+    assertThat(allocate(request("cpu", 1).pod("c").hint(1))).isEqualTo("13");
+  }
+
+  @Test
+  void aContainerThatShrinksKeepsAWholeCoreOfItsOwn() throws IOException {
+    restartWithCoresAndCaches();
+    assertThat(allocate(request("cpu", 4).pod("a").hint(1))).isEqualTo("4-5,12-13");
+
+    assertThat(allocate(request("cpu", 2).pod("a"))).isEqualTo("4,12");
+  }
+
+  @Test
+  void aContainerWithNoRequestIsMovedOffACpuThatIsGivenAway() {
+    assertThat(new CpuPinningPlugin(Map.of()).seesEveryContainer()).isTrue();
+    assertThat(allocate(request("cpu", 0).pod("idle"))).isEqualTo("0-5");
+
+    allocate(request("cpu", 3).pod("big").hint(1));
+
+    assertThat(held("idle")).isEqualTo("0-2");
+  }
+
+  @Test
+  void saysWhatEachNodeCanGiveAndWhatAContainerHolds() {
+    allocate(request("cpu", 4).pod("a").hint(1));
+
+    var allocatable =
+        cpu.getTopologyAwareAllocatableResources(
+                GetTopologyAwareAllocatableResourcesRequest.getDefaultInstance())
+            .getAllocatableResourcesOrThrow("cpu");
+    var held =
+        cpu.getTopologyAwareResources(
+                GetTopologyAwareResourcesRequest.newBuilder()
+                    .setPodUid("a")
+                    .setContainerName("main")
+                    .build())
+            .getContainerTopologyAwareResources()
+            .getAllocatedResourcesOrThrow("cpu");
+
+    assertThat(byNode(allocatable.getTopologyAwareCapacityQuantityListList()))
+        .isEqualTo(Map.of(0L, 3.0, 1L, 3.0));
+    assertThat(byNode(allocatable.getTopologyAwareAllocatableQuantityListList()))
+        .isEqualTo(Map.of(0L, 2.0, 1L, 3.0));
+    assertThat(byNode(held.getOriginalTopologyAwareQuantityListList()))
+        .isEqualTo(Map.of(0L, 1.0, 1L, 3.0));
+  }
+
+  private static Map<Long, Double> byNode(List<TopologyAwareQuantity> quantities) {
+    return quantities.stream()
+        .collect(
+            Collectors.toMap(
+                TopologyAwareQuantity::getNode, TopologyAwareQuantity::getResourceValue));
   }
 
   private String allocate(QrmRequestBuilder request) {

@@ -92,14 +92,13 @@ public final class ResourcePluginStub implements AutoCloseable {
     void addTo(ServerServiceDefinition.Builder service, CallGuard guard) {
       service.addMethod(
           descriptor,
-          Rpc.async(
-              request -> {
-                Answer<Q, R> current = answer;
-                synchronized (requests) {
-                  requests.add(request);
-                }
-                return guard.call(() -> current.apply(request));
-              }));
+          Rpc.async(request -> {
+            Answer<Q, R> current = answer;
+            synchronized (requests) {
+              requests.add(request);
+            }
+            return guard.call(() -> current.apply(request));
+          }));
     }
   }
 
@@ -300,21 +299,19 @@ public final class ResourcePluginStub implements AutoCloseable {
     return ServerServiceDefinition.builder(RegistrationGrpc.SERVICE_NAME)
         .addMethod(
             RegistrationGrpc.getGetInfoMethod(),
-            Rpc.direct(
-                request ->
-                    PluginInfo.newBuilder()
-                        .setType(PluginType.QRM)
-                        .setName(resourceName)
-                        .setEndpoint(endpoint)
-                        .addSupportedVersions(PluginType.VERSION)
-                        .build()))
+            Rpc.direct(request ->
+                PluginInfo.newBuilder()
+                    .setType(PluginType.QRM)
+                    .setName(resourceName)
+                    .setEndpoint(endpoint)
+                    .addSupportedVersions(PluginType.VERSION)
+                    .build()))
         .addMethod(
             RegistrationGrpc.getNotifyRegistrationStatusMethod(),
-            Rpc.direct(
-                status -> {
-                  statuses.add(status);
-                  return RegistrationStatusResponse.getDefaultInstance();
-                }))
+            Rpc.direct(status -> {
+              statuses.add(status);
+              return RegistrationStatusResponse.getDefaultInstance();
+            }))
         .build();
   }
 

@@ -58,10 +58,9 @@ class ResourcePluginStubTest {
         .allMatch(answer -> answer.getSerializedSize() == 0);
     assertThat(stub.requests(ResourceRequest.class)).containsExactly(request, request);
 
-    stub.onAllocate(
-        asked -> {
-          throw new IOException("no room on node " + asked.getHint().getNodes(0));
-        });
+    stub.onAllocate(asked -> {
+      throw new IOException("no room on node " + asked.getHint().getNodes(0));
+    });
     assertThatThrownBy(() -> qrm.allocate(request)).hasMessageContaining("no room on node 1");
   }
 
@@ -75,10 +74,9 @@ class ResourcePluginStubTest {
     var hints = AssociatedDeviceHintsResponse.newBuilder().setDeviceName("example.com/gpu").build();
     stub.onAllocateAssociatedDevice(request -> chosen)
         .onAssociatedDeviceTopologyHints(request -> hints)
-        .onUpdateAllocatableAssociatedDevices(
-            request -> {
-              throw new IOException("no " + request.getDeviceName());
-            })
+        .onUpdateAllocatableAssociatedDevices(request -> {
+          throw new IOException("no " + request.getDeviceName());
+        })
         .start();
     var qrm = sandbox.closeAfter(FakeKatalyst.start(dir)).qrm("cpu");
     var update =
@@ -97,10 +95,9 @@ class ResourcePluginStubTest {
     stub.start();
     var qrm = sandbox.closeAfter(FakeKatalyst.start(dir)).qrm("cpu");
 
-    assertThatThrownBy(
-            () ->
-                qrm.withDeadlineAfter(Duration.ofSeconds(-1))
-                    .allocate(ResourceRequest.getDefaultInstance()))
+    assertThatThrownBy(() ->
+            qrm.withDeadlineAfter(Duration.ofSeconds(-1))
+                .allocate(ResourceRequest.getDefaultInstance()))
         .hasMessageStartingWith("DEADLINE_EXCEEDED");
   }
 
