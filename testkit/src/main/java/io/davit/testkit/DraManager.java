@@ -2,11 +2,11 @@ package io.davit.testkit;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.proto.dra.DRAPluginGrpc;
 import io.davit.proto.dra.DRAPluginGrpc.DRAPluginBlockingStub;
 import io.davit.proto.drahealth.DRAResourceHealthGrpc;
+import io.davit.proto.drahealth.DeviceHealth;
 import io.davit.proto.drahealth.HealthStatus;
 import io.davit.proto.drahealth.NodeWatchResourcesRequest;
 import io.davit.proto.drahealth.NodeWatchResourcesResponse;
@@ -19,15 +19,19 @@ import io.grpc.ConnectivityState;
 import io.grpc.ManagedChannel;
 import io.grpc.MethodDescriptor;
 import io.grpc.StatusRuntimeException;
+import io.grpc.stub.ClientCalls;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The kubelet's connections to DRA drivers, for one run. */
 final class DraManager implements PluginWatcher.Handler {
@@ -50,7 +54,7 @@ final class DraManager implements PluginWatcher.Handler {
     }
   }
 
-  private record Reading(HealthStatus status, long receivedAt) {}
+  private record Reading(DeviceHealth health, long expiresAt) {}
 
   private final KubeletProcess process;
   private final Consumer<String> wipeSlices;
@@ -84,11 +88,10 @@ final class DraManager implements PluginWatcher.Handler {
     return offered.stream()
         .filter(VERSIONS::contains)
         .findFirst()
-        .orElseThrow(
-            () ->
-                new KubeletException(
-                    "none of services supported by the plugin (%s) are supported by the kubelet (%s)"
-                        .formatted(quoted(offered), quoted(VERSIONS))));
+        .orElseThrow(() ->
+            new KubeletException(
+                "none of services supported by the plugin (%s) are supported by the kubelet (%s)"
+                    .formatted(quoted(offered), quoted(VERSIONS))));
   }
 
   private static String quoted(List<String> words) {
@@ -106,7 +109,7 @@ final class DraManager implements PluginWatcher.Handler {
     Instance instance = new Instance(driver, endpoint, versionOf(info), process.open(endpoint));
     instances.add(instance);
     process.spawn(() -> stayConnected(instance));
-    process.spawn(() -> watchHealth(instance));
+    healthMethod(info).ifPresent(method -> process.spawn(() -> watchHealth(instance, method)));
   }
 
   @Override
@@ -148,13 +151,32 @@ final class DraManager implements PluginWatcher.Handler {
         && of(driver).stream().noneMatch(Instance::isConnected);
   }
 
-  /** Asks whether or not the driver advertises health, and again after each end of the stream. */
-  private void watchHealth(Instance instance) throws InterruptedException {
+  /** 1.34 asks whether or not the driver advertises health. 1.37 takes the newest that it does. */
+  private Optional<MethodDescriptor<NodeWatchResourcesRequest, NodeWatchResourcesResponse>>
+      healthMethod(PluginInfo info) {
+    var alpha = DRAResourceHealthGrpc.getNodeWatchResourcesMethod();
+    return process.faults().version() == KubeletVersion.V1_34
+        ? Optional.of(alpha)
+        : Stream.of(
+                io.davit.proto.drahealth.v1.DRAResourceHealthGrpc.getNodeWatchResourcesMethod(),
+                alpha)
+            .filter(method -> info.getSupportedVersionsList().contains(method.getServiceName()))
+            .findFirst();
+  }
+
+  /** Asks again after each end of the stream. */
+  private void watchHealth(
+      Instance instance,
+      MethodDescriptor<NodeWatchResourcesRequest, NodeWatchResourcesResponse> method)
+      throws InterruptedException {
     while (!instance.channel().isShutdown()) {
       process.faults().awaitCleared(KubeletFault.NEVER_WATCH_HEALTH);
       try {
-        DRAResourceHealthGrpc.newBlockingStub(instance.channel())
-            .nodeWatchResources(NodeWatchResourcesRequest.getDefaultInstance())
+        ClientCalls.blockingServerStreamingCall(
+                instance.channel(),
+                method,
+                CallOptions.DEFAULT,
+                NodeWatchResourcesRequest.getDefaultInstance())
             .forEachRemaining(message -> recordHealth(instance.driver(), message));
       } catch (StatusRuntimeException e) {
         // Handled like a clean end.
@@ -169,22 +191,35 @@ final class DraManager implements PluginWatcher.Handler {
   private synchronized void recordHealth(String driver, NodeWatchResourcesResponse message) {
     Map<String, Reading> readings = health.computeIfAbsent(driver, key -> new HashMap<>());
     for (var device : message.getDevicesList()) {
+      long asked =
+          process.faults().version() == KubeletVersion.V1_34
+              ? 0
+              : device.getHealthCheckTimeoutSeconds();
+      Duration life = asked > 0 ? Duration.ofSeconds(asked) : HEALTH_EXPIRY;
       readings.put(
           device.getDevice().getPoolName() + "/" + device.getDevice().getDeviceName(),
-          new Reading(device.getHealth(), process.nanoTime()));
+          new Reading(device, process.nanoTime() + life.toNanos()));
     }
   }
 
-  synchronized Map<String, HealthStatus> health(String driver) {
-    Map<String, HealthStatus> statuses = new TreeMap<>();
+  Map<String, HealthStatus> health(String driver) {
+    return readings(driver, DeviceHealth::getHealth);
+  }
+
+  Map<String, String> healthMessages(String driver) {
+    return readings(driver, DeviceHealth::getMessage);
+  }
+
+  private synchronized <T> Map<String, T> readings(String driver, Function<DeviceHealth, T> part) {
+    Map<String, T> parts = new TreeMap<>();
     health
         .getOrDefault(driver, Map.of())
-        .forEach(
-            (device, reading) -> {
-              boolean expired = process.nanoTime() - reading.receivedAt() > HEALTH_EXPIRY.toNanos();
-              statuses.put(device, expired ? HealthStatus.UNKNOWN : reading.status());
-            });
-    return statuses;
+        .forEach((device, reading) -> {
+          boolean expired = process.nanoTime() - reading.expiresAt() > 0;
+          parts.put(
+              device, part.apply(expired ? DeviceHealth.getDefaultInstance() : reading.health()));
+        });
+    return parts;
   }
 
   synchronized List<Path> connectedEndpoints(String driver) {
@@ -193,12 +228,15 @@ final class DraManager implements PluginWatcher.Handler {
 
   /** The newest instance that is connected, or else the newest. */
   synchronized DRAPluginBlockingStub plugin(String driver) {
-    List<Instance> newestFirst = Lists.reverse(of(driver));
+    List<Instance> newestFirst = of(driver).reversed();
     if (newestFirst.isEmpty()) {
       throw new KubeletException("DRA driver " + driver + " is not registered");
     }
     Instance chosen =
-        newestFirst.stream().filter(Instance::isConnected).findFirst().orElse(newestFirst.get(0));
+        newestFirst.stream()
+            .filter(Instance::isConnected)
+            .findFirst()
+            .orElse(newestFirst.getFirst());
     return DRAPluginGrpc.newBlockingStub(chosen.channel()).withInterceptors(chosen);
   }
 
