@@ -1,6 +1,7 @@
 package io.davit.kube;
 
-import io.davit.kube.internal.http.HttpClients;
+import io.davit.kube.internal.client.FoundConfig;
+import io.davit.kube.internal.client.HttpClients;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
@@ -18,14 +19,14 @@ public final class KubeClients {
    * @throws IllegalStateException if there is no kubeconfig and this is not a pod
    */
   public static KubernetesClient create() {
-    return create(HttpClients.findConfig().orElseThrow(HttpClients::notConfigured));
+    return create(FoundConfig.find().orElseThrow(FoundConfig::notConfigured));
   }
 
   /** Returns a client with the given settings. */
   public static KubernetesClient create(Config config) {
     return new KubernetesClientBuilder()
         .withConfig(config)
-        .withHttpClientFactory(new HttpClients())
+        .withHttpClientFactory(new HttpClients(config))
         .build();
   }
 

@@ -1,11 +1,14 @@
 package io.davit.kube.internal;
 
 import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.EventLoop;
+import io.davit.core.internal.status.Metrics;
+import io.davit.kube.internal.client.FoundConfig;
+import io.davit.kube.internal.client.HttpClients;
 import io.davit.kube.internal.http.ApiConnection;
 import io.davit.kube.internal.http.ApiException;
 import io.davit.kube.internal.http.Call;
 import io.davit.kube.internal.http.Encoding;
-import io.davit.kube.internal.http.HttpClients;
 import io.davit.kube.internal.http.JsonEncoding;
 import io.davit.kube.internal.http.PagedList;
 import io.davit.kube.internal.http.Resource;
@@ -39,7 +42,8 @@ public final class KubeApi {
   /** With that of pods, it keeps an agent's five watches under one request a minute in all. */
   private static final Duration QUIET_LIMIT = Duration.ofMinutes(9);
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
+  private final Metrics metrics;
   private final ApiConnection connection;
   private final Duration timeout;
   private final boolean dryRun;
@@ -47,8 +51,9 @@ public final class KubeApi {
   private record Key(@Nullable KubernetesClient client) {}
 
   private KubeApi(
-      ComponentRuntime runtime, ApiConnection connection, Duration timeout, boolean dryRun) {
-    this.runtime = runtime;
+      EventLoop loop, Metrics metrics, ApiConnection connection, Duration timeout, boolean dryRun) {
+    this.loop = loop;
+    this.metrics = metrics;
     this.connection = connection;
     this.timeout = timeout;
     this.dryRun = dryRun;
@@ -56,12 +61,13 @@ public final class KubeApi {
 
   /**
    * Returns the agent's connection through {@code client}, or, given null, to the API server that
-   * {@code kubectl} or a pod would find. It closes with the agent; {@code client} stays open.
+   * {@code kubectl} or a pod would find. It closes with the agent; {@code client} stays open. The
+   * agent's first connection also serves {@code context.pods()}, should anybody ask.
    *
    * @throws IllegalStateException if no API server is configured
    */
   public static KubeApi of(ComponentRuntime runtime, @Nullable KubernetesClient client) {
-    return find(runtime, client).orElseThrow(HttpClients::notConfigured);
+    return find(runtime, client).orElseThrow(FoundConfig::notConfigured);
   }
 
   /** As {@link #of}, for components that also work without an API server. */
@@ -69,11 +75,15 @@ public final class KubeApi {
       ComponentRuntime runtime, @Nullable KubernetesClient client) {
     Optional<Config> found =
         client == null
-            ? runtime.shared(Config.class, HttpClients::findConfig)
+            ? runtime.shared(Config.class, FoundConfig::find)
             : Optional.of(client.getConfiguration());
-    return found
-        .map(config -> runtime.shared(new Key(client), () -> connect(runtime, client, config)))
-        .map(connection -> new KubeApi(runtime, connection, DEFAULT_TIMEOUT, false));
+    Optional<KubeApi> api =
+        found
+            .map(config -> runtime.shared(new Key(client), () -> connect(runtime, client, config)))
+            .map(shared ->
+                new KubeApi(runtime.loop(), runtime.metrics(), shared, DEFAULT_TIMEOUT, false));
+    api.ifPresent(via -> runtime.offerPods(() -> NodePods.of(runtime, via, runtime.nodeName())));
+    return api;
   }
 
   private static ApiConnection connect(
@@ -81,18 +91,21 @@ public final class KubeApi {
     // Without a KubernetesClient of our own, fabric8's DSL and model classes are never loaded.
     return client == null
         ? new ApiConnection(
-            new HttpClients().newBuilder(config).build(), config, true, runtime.loop().workers())
+            new HttpClients(config).newBuilder(config).build(),
+            config,
+            true,
+            runtime.loop().workers())
         : new ApiConnection(client.getHttpClient(), config, false, runtime.loop().workers());
   }
 
   /** The same connection with another deadline for each request. */
   public KubeApi withTimeout(Duration timeout) {
-    return new KubeApi(runtime, connection, timeout, dryRun);
+    return new KubeApi(loop, metrics, connection, timeout, dryRun);
   }
 
   /** The same connection, with writes that the server checks and does not store. */
   public KubeApi dryRun() {
-    return new KubeApi(runtime, connection, timeout, true);
+    return new KubeApi(loop, metrics, connection, timeout, true);
   }
 
   /** Reads the latest version of an object. An absent one fails with 404. */
@@ -196,8 +209,7 @@ public final class KubeApi {
       Runnable listener) {
     WatchSource<R> source =
         new WatchSource<>(connection, resource, fieldSelector, encoding, timeout);
-    return new ListWatch<>(runtime.loop(), runtime.metrics(), source, decoder, quietLimit, listener)
-        .start();
+    return new ListWatch<>(loop, metrics, source, decoder, quietLimit, listener).start();
   }
 
   /**

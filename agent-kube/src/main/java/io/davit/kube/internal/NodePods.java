@@ -2,6 +2,8 @@ package io.davit.kube.internal;
 
 import io.davit.core.PodView;
 import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.PodFeed;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.text.Names;
 import io.davit.kube.internal.http.ApiException;
 import io.davit.kube.internal.http.ProtobufEncoding;
@@ -20,21 +22,21 @@ import org.slf4j.LoggerFactory;
  * The agent's one watch of this node's pods, each kept as the bytes that the API server sent, but
  * for {@link FinishedPods}. It closes with the agent. Any thread may call any method.
  */
-public final class NodePods implements AutoCloseable {
+public final class NodePods implements PodFeed, AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(NodePods.class);
 
   /** Shorter than that of other watches, since it bounds how old a view eviction can act on. */
   private static final Duration QUIET_LIMIT = Duration.ofMinutes(2);
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
   private final KubeApi api;
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
   private final Watch<PodView> watch;
 
   private record Key(Object connection, String nodeName) {}
 
-  private NodePods(ComponentRuntime runtime, KubeApi api, String nodeName) {
-    this.runtime = runtime;
+  private NodePods(EventLoop loop, KubeApi api, String nodeName) {
+    this.loop = loop;
     this.api = api;
     watch =
         api.watch(
@@ -49,10 +51,11 @@ public final class NodePods implements AutoCloseable {
   /** Returns the agent's watch, which the first call starts. */
   public static NodePods of(ComponentRuntime runtime, KubeApi api, String nodeName) {
     return runtime.shared(
-        new Key(api.identity(), nodeName), () -> new NodePods(runtime, api, nodeName));
+        new Key(api.identity(), nodeName), () -> new NodePods(runtime.loop(), api, nodeName));
   }
 
   /** Every pod bound to the node, by namespace and name. Empty until {@link #isSynced}. */
+  @Override
   public List<PodView> pods() {
     return List.copyOf(watch.items().values());
   }
@@ -70,6 +73,7 @@ public final class NodePods implements AutoCloseable {
   /**
    * See {@link Watch#isFresh()}. Ask before reading {@link #pods}, and again just before acting.
    */
+  @Override
   public boolean isFresh() {
     return watch.isFresh();
   }
@@ -93,12 +97,8 @@ public final class NodePods implements AutoCloseable {
    */
   public CompletableFuture<Optional<PodView>> confirm(PodView pod) {
     return api.listNamed(Resource.PODS, pod.namespace(), pod.name(), ProtobufEncoding.INSTANCE)
-        .thenApply(
-            found ->
-                found.stream()
-                    .map(PodView::of)
-                    .filter(now -> now.uid().equals(pod.uid()))
-                    .findAny());
+        .thenApply(found ->
+            found.stream().map(PodView::of).filter(now -> now.uid().equals(pod.uid())).findAny());
   }
 
   /** See {@link Watch#problems}. */
@@ -110,10 +110,11 @@ public final class NodePods implements AutoCloseable {
    * Runs {@code listener} on the loop after the pods or their freshness changed, and once soon if
    * they are already known.
    */
+  @Override
   public void addListener(Runnable listener) {
     listeners.add(listener);
     if (watch.isSynced()) {
-      runtime.loop().execute(() -> tell(listener));
+      loop.execute(() -> tell(listener));
     }
   }
 

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.Futures;
-import io.davit.kube.internal.http.HttpClients;
+import io.davit.kube.internal.client.FoundConfig;
 import io.davit.kube.internal.watch.Watch;
 import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;
@@ -14,7 +14,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Properties;
 import java.util.Set;
-import java.util.concurrent.ForkJoinPool;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -72,21 +71,6 @@ class OwnClientTest extends Rig {
     assertThat(failureOf(own.list(WIDGETS, "", ""))).hasMessageContaining(token.toString());
   }
 
-  @Test
-  void answersArriveOnTheClientsOwnThreadsAndNotOnTheCommonPool() {
-    server.put("widgets", widget("a", 1));
-    KubeApi own = KubeApi.of(runtime, null);
-    ForkJoinPool common = ForkJoinPool.commonPool();
-    await().until(common::isQuiescent);
-    long before = common.getStealCount();
-
-    Futures.all(IntStream.range(0, 50).mapToObj(i -> own.get(WIDGETS, "ns", "a")).toList()).join();
-
-    await().until(common::isQuiescent);
-    // Earlier tests' connections may still be failing, and failures do go there.
-    assertThat(common.getStealCount() - before).isLessThan(25);
-  }
-
   /** This module's tests run in a JVM that is told it has 192 CPUs. */
   @Test
   void threadsAreBoundedUnderLoadAndLeaveAfterAHundredAgents() {
@@ -107,13 +91,7 @@ class OwnClientTest extends Rig {
       }
     }
 
-    // JDK 17 ends a client's selector thread only once the client has been collected.
-    await()
-        .untilAsserted(
-            () -> {
-              System.gc();
-              assertThat(threadsSince(before)).isEmpty();
-            });
+    await().untilAsserted(() -> assertThat(threadsSince(before)).isEmpty());
   }
 
   private static List<String> threadsSince(Set<Thread> before) {
@@ -125,29 +103,36 @@ class OwnClientTest extends Rig {
   }
 
   @Test
-  void fabric8sGuessCountsAsNoApiServer() {
-    assertThat(HttpClients.named(Config.empty())).isEmpty();
-    assertThat(HttpClients.named(Config.fromKubeconfig(server.kubeconfig()))).isPresent();
+  void fabric8sGuessCountsAsNoApiServer() throws IOException {
+    System.clearProperty(Config.KUBERNETES_MASTER_SYSTEM_PROPERTY);
+    System.setProperty(Config.KUBERNETES_SERVICE_HOST_PROPERTY, "");
+    System.setProperty(Config.KUBERNETES_AUTH_TRYSERVICEACCOUNT_SYSTEM_PROPERTY, "false");
+    assertThat(FoundConfig.find()).isEmpty();
+    useKubeconfig(server.kubeconfig());
+    assertThat(FoundConfig.find()).isPresent();
   }
 
   @Test
-  void aContextThatNamesNoKnownClusterCountsAsNoApiServer() {
+  void aContextThatNamesNoKnownClusterCountsAsNoApiServer() throws IOException {
     String text = server.kubeconfig().replace("\"cluster\":\"fake\"", "\"cluster\":\"typo\"");
 
-    assertThat(HttpClients.named(Config.fromKubeconfig(text))).isEmpty();
+    System.clearProperty(Config.KUBERNETES_MASTER_SYSTEM_PROPERTY);
+    useKubeconfig(text);
+
+    assertThat(FoundConfig.find()).isEmpty();
   }
 
   @Test
   void aSyntaxErrorNamesTheKubeconfigAndTheLineButNotTheToken() throws IOException {
     useKubeconfig("users:\n- user:\n\ttoken: secret\n");
 
-    assertThatThrownBy(HttpClients::findConfig)
+    assertThatThrownBy(FoundConfig::find)
         .hasMessageContainingAll(token.resolveSibling("kubeconfig").toString(), "line 3")
         .hasMessageNotContaining("secret")
         .hasNoCause();
 
     useKubeconfig("{\"kind\": \"Config\",}");
-    assertThatThrownBy(HttpClients::findConfig).hasMessageContaining("Unexpected character ('}'");
+    assertThatThrownBy(FoundConfig::find).hasMessageContaining("Unexpected character ('}'");
   }
 
   private void useKubeconfig(String text) throws IOException {

@@ -58,9 +58,8 @@ public final class ApiConnection implements AutoCloseable {
   private final Executor workers;
   private final Set<Exchange> inFlight = ConcurrentHashMap.newKeySet();
 
-  // Null once closed. The JDK's client ends its thread only when it is unreachable, and its idle
-  // connections refer back to this object.
-  private volatile @Nullable HttpClient http;
+  private final HttpClient http;
+  private volatile boolean closed;
 
   public ApiConnection(HttpClient http, Config config, boolean owned, Executor workers) {
     // Fabric8 would repeat a request ten times on 429, 5xx and I/O errors. Our callers set the
@@ -85,14 +84,13 @@ public final class ApiConnection implements AutoCloseable {
   <T> CompletableFuture<T> send(Call call, Duration timeout, int maxMib, Parser<T> parser) {
     return new Exchange(call, timeout, maxMib, null)
         .start()
-        .thenApply(
-            body -> {
-              try {
-                return parser.parse(body);
-              } catch (IOException | RuntimeException e) {
-                throw call.failed(0, e);
-              }
-            });
+        .thenApply(body -> {
+          try {
+            return parser.parse(body);
+          } catch (IOException | RuntimeException e) {
+            throw call.failed(0, e);
+          }
+        });
   }
 
   /**
@@ -105,20 +103,18 @@ public final class ApiConnection implements AutoCloseable {
 
   @Override
   public void close() {
-    HttpClient open = http;
-    http = null;
+    closed = true;
     inFlight.forEach(exchange -> exchange.fail(closed()));
-    if (owned && open != null) {
-      open.close();
+    if (owned) {
+      http.close();
     }
   }
 
   private HttpClient http() {
-    HttpClient open = http;
-    if (open == null) {
+    if (closed) {
       throw closed();
     }
-    return open;
+    return http;
   }
 
   private static IllegalStateException closed() {
@@ -216,13 +212,12 @@ public final class ApiConnection implements AutoCloseable {
       }
       body.consume();
       return body.done()
-          .thenRun(
-              () -> {
-                if (!response.isSuccessful()) {
-                  throw call.refused(response.code(), response.header("Retry-After"), status());
-                }
-                result.complete(collected);
-              });
+          .thenRun(() -> {
+            if (!response.isSuccessful()) {
+              throw call.refused(response.code(), response.header("Retry-After"), status());
+            }
+            result.complete(collected);
+          });
     }
 
     private void received(List<ByteBuffer> buffers, AsyncBody body) {

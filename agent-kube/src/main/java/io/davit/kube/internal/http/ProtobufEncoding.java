@@ -81,7 +81,7 @@ public final class ProtobufEncoding implements Encoding<ByteString> {
   }
 
   private static <T> T last(List<T> values, T absent) {
-    return values.isEmpty() ? absent : values.get(values.size() - 1);
+    return values.isEmpty() ? absent : values.getLast();
   }
 
   private static String text(UnknownFieldSet message, int field) {

@@ -1,10 +1,10 @@
-package io.davit.kube.internal.http;
+package io.davit.kube.internal.client;
 
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.http.BasicBuilder;
-import io.fabric8.kubernetes.client.http.HttpClient;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.HttpResponse;
+import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
 import io.fabric8.kubernetes.client.utils.TokenRefreshInterceptor;
 import java.net.URI;
 import java.time.Instant;
@@ -15,8 +15,9 @@ import java.util.concurrent.CompletableFuture;
  * header, with the token in its error message.
  */
 final class StrippedTokens extends TokenRefreshInterceptor {
-  StrippedTokens(Config config, HttpClient.Factory factory) {
-    super(config, factory, Instant.now());
+  StrippedTokens(Config config) {
+    // The factory is for calls to an identity provider, which has certificates of its own.
+    super(config, new JdkHttpClientFactory(), Instant.now());
   }
 
   @Override
@@ -27,6 +28,9 @@ final class StrippedTokens extends TokenRefreshInterceptor {
   @Override
   public CompletableFuture<Boolean> afterFailure(
       BasicBuilder builder, HttpResponse<?> response, RequestTags tags) {
+    if (response.code() == 401 && config.getOauthTokenProvider() instanceof FoundConfig found) {
+      found.refused(response.request().header(AUTHORIZATION));
+    }
     return super.afterFailure(new Stripping(builder), response, tags);
   }
 
