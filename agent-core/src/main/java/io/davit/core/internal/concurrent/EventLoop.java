@@ -55,7 +55,7 @@ public final class EventLoop implements Executor {
     }
   }
 
-  /** Threads for work that may block. There are four, and more only while those are held up. */
+  /** Threads for work that may block. A task never waits for one, so bound what you hand them. */
   public Executor workers() {
     return threads::tryOnWorker;
   }
@@ -77,14 +77,13 @@ public final class EventLoop implements Executor {
   public <T> CompletableFuture<T> submit(Supplier<CompletableFuture<T>> task) {
     CompletableFuture<T> result = new CompletableFuture<>();
     threads.failAtClose(result);
-    execute(
-        () -> {
-          try {
-            Futures.forward(task.get(), result);
-          } catch (Throwable e) {
-            result.completeExceptionally(Errors.printable(e));
-          }
-        });
+    execute(() -> {
+      try {
+        Futures.forward(task.get(), result);
+      } catch (Throwable e) {
+        result.completeExceptionally(Errors.printable(e));
+      }
+    });
     return result;
   }
 
@@ -94,11 +93,10 @@ public final class EventLoop implements Executor {
 
   /** As {@link #call(Supplier)}, for a task with no result. */
   public void run(Runnable task) {
-    call(
-        () -> {
-          task.run();
-          return true;
-        });
+    call(() -> {
+      task.run();
+      return true;
+    });
   }
 
   /**

@@ -9,7 +9,10 @@ import java.time.Instant;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -27,11 +30,10 @@ public final class Threads implements Scheduler, AutoCloseable {
   private final String name;
   private final Consumer<Throwable> onFatal;
   private final ScheduledThreadPoolExecutor loop;
-  private final WorkerPool workers;
+  private final ExecutorService workers;
   private volatile @Nullable Thread loopThread;
   private final Set<CompletableFuture<?>> awaited = ConcurrentHashMap.newKeySet();
   private volatile ComponentHealth health = ComponentHealth.OK;
-  private volatile boolean closed;
 
   public Threads(String name, Consumer<Throwable> onFatal) {
     this.name = name;
@@ -47,7 +49,9 @@ public final class Threads implements Scheduler, AutoCloseable {
             },
             new ThreadPoolExecutor.DiscardPolicy());
     loop.setRemoveOnCancelPolicy(true);
-    workers = new WorkerPool(factory("worker"), this);
+    // Not virtual threads: a read of a hung device or disk holds its carrier, and a container with
+    // a CPU limit has only one. Each CallGuard and TaskScope bounds its own share of the pool.
+    workers = Executors.newCachedThreadPool(factory("worker"));
   }
 
   public String name() {
@@ -75,8 +79,12 @@ public final class Threads implements Scheduler, AutoCloseable {
   /** False once closed. */
   @CanIgnoreReturnValue
   boolean tryOnWorker(Runnable task) {
-    workers.execute(task);
-    return !closed;
+    try {
+      workers.execute(() -> run(task));
+      return true;
+    } catch (RejectedExecutionException closed) {
+      return false;
+    }
   }
 
   @SuppressWarnings("CollectionUndefinedEquality") // identity is meant
@@ -136,8 +144,8 @@ public final class Threads implements Scheduler, AutoCloseable {
 
   @Override
   public void close() {
-    closed = true;
-    workers.close();
+    workers.shutdownNow();
+    Futures.awaitTermination(workers);
     boolean own = inLoop();
     loop.shutdownNow();
     if (!own) {

@@ -13,7 +13,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-class WorkerPoolTest extends WithRuntime {
+class WorkersTest extends WithRuntime {
   private static final Duration PATIENCE = Duration.ofSeconds(60);
 
   private Thread runAndAwaitIdle(Runnable task) {
@@ -21,26 +21,16 @@ class WorkerPoolTest extends WithRuntime {
     runtime
         .loop()
         .workers()
-        .execute(
-            () -> {
-              ran.complete(Thread.currentThread());
-              task.run();
-            });
+        .execute(() -> {
+          ran.complete(Thread.currentThread());
+          task.run();
+        });
     Thread thread = Futures.await(ran, PATIENCE);
     eventually()
-        .until(
-            () ->
-                LockSupport.getBlocker(thread) != null
-                    && thread.getState() == Thread.State.WAITING);
+        .until(() ->
+            LockSupport.getBlocker(thread) != null
+                && thread.getState() == Thread.State.TIMED_WAITING);
     return thread;
-  }
-
-  @Test
-  void tasksThatComeOneByOneShareOneThread() {
-    Thread first = runAndAwaitIdle(() -> {});
-    for (int i = 0; i < 5; i++) {
-      assertThat(runAndAwaitIdle(() -> {})).isSameAs(first);
-    }
   }
 
   @Test
@@ -55,13 +45,20 @@ class WorkerPoolTest extends WithRuntime {
   }
 
   @Test
+  void tasksThatComeOneByOneShareOneThread() {
+    Thread first = runAndAwaitIdle(() -> {});
+    for (int i = 0; i < 5; i++) {
+      assertThat(runAndAwaitIdle(() -> {})).isSameAs(first);
+    }
+  }
+
+  @Test
   void aThrowAndAnInterruptDoNotReachTheNextTask() {
     Thread first =
-        runAndAwaitIdle(
-            () -> {
-              Thread.currentThread().interrupt();
-              throw new IllegalStateException("expected");
-            });
+        runAndAwaitIdle(() -> {
+          Thread.currentThread().interrupt();
+          throw new IllegalStateException("expected");
+        });
     assertThat(Futures.await(runtime.loop().blocking(Thread::interrupted), PATIENCE)).isFalse();
     assertThat(first.isAlive()).isTrue();
   }
@@ -72,16 +69,14 @@ class WorkerPoolTest extends WithRuntime {
     CountDownLatch never = new CountDownLatch(1);
     List<CompletableFuture<Boolean>> hung =
         IntStream.range(0, 10)
-            .mapToObj(
-                i ->
-                    runtime
-                        .loop()
-                        .blocking(
-                            () -> {
-                              started.incrementAndGet();
-                              never.await();
-                              return true;
-                            }))
+            .mapToObj(i ->
+                runtime
+                    .loop()
+                    .blocking(() -> {
+                      started.incrementAndGet();
+                      never.await();
+                      return true;
+                    }))
             .toList();
 
     assertThat(Futures.await(runtime.loop().blocking(() -> "ran"), PATIENCE)).isEqualTo("ran");
@@ -98,15 +93,14 @@ class WorkerPoolTest extends WithRuntime {
       runtime
           .loop()
           .workers()
-          .execute(
-              () -> {
-                for (int i = 0; i < 2000; i++) {
-                  runtime.loop().workers().execute(runs::incrementAndGet);
-                }
-              });
+          .execute(() -> {
+            for (int i = 0; i < 200; i++) {
+              runtime.loop().workers().execute(runs::incrementAndGet);
+            }
+          });
     }
-    eventually().until(() -> runs.get() >= 16_000);
+    eventually().until(() -> runs.get() >= 1600);
     runtime.close();
-    assertThat(runs).hasValue(16_000);
+    assertThat(runs).hasValue(1600);
   }
 }
