@@ -20,6 +20,7 @@ public final class HeapTrimmer {
   // A larger program would feel the pause, and is not ours to tune.
   private static final long MOST_USED = 256 * MIB;
   private static final long INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+  private static final long IDLE_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(4);
   private static final int WAIT_PER_PAUSE = 50;
 
   private final LongSupplier size;
@@ -27,6 +28,7 @@ public final class HeapTrimmer {
   private final Runnable collect;
   private long trimmedSize;
   private long trimmedUse;
+  private long lastUse;
 
   HeapTrimmer(LongSupplier size, LongSupplier free, Runnable collect) {
     this.size = size;
@@ -46,7 +48,9 @@ public final class HeapTrimmer {
     while (!ended.await(wait, TimeUnit.NANOSECONDS)) {
       long start = System.nanoTime();
       trimmer.trim();
-      wait = Math.max(INTERVAL_NANOS, WAIT_PER_PAUSE * (System.nanoTime() - start));
+      // A heap that has not grown needs a collection first, so there is no hurry.
+      long least = trimmer.hasGrown() || trimmer.isBusy() ? INTERVAL_NANOS : IDLE_INTERVAL_NANOS;
+      wait = Math.max(least, WAIT_PER_PAUSE * (System.nanoTime() - start));
     }
     return end.get();
   }
@@ -54,14 +58,23 @@ public final class HeapTrimmer {
   /** Collects if the heap has grown since the last time, and garbage has begun to fill it. */
   void trim() {
     long used = used();
-    if (size.getAsLong() > trimmedSize + GROWTH
-        && used > trimmedUse + GARBAGE
-        && used < MOST_USED) {
+    if (hasGrown() && used > trimmedUse + GARBAGE && used < MOST_USED) {
       collect.run();
       // A heap that did not shrink was given its size, and is left alone until it outgrows that.
       trimmedSize = size.getAsLong();
       trimmedUse = used();
     }
+  }
+
+  private boolean hasGrown() {
+    return size.getAsLong() > trimmedSize + GROWTH;
+  }
+
+  /** Whether the use of the heap has moved much since the last call. */
+  private boolean isBusy() {
+    long before = lastUse;
+    lastUse = used();
+    return Math.abs(lastUse - before) > MIB;
   }
 
   private long used() {

@@ -16,6 +16,7 @@ import java.nio.file.WatchService;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -31,24 +32,39 @@ import org.slf4j.LoggerFactory;
 /**
  * Wakes its subscribers when entries of a directory may have come or gone. It never says which:
  * each subscriber looks for itself, so a lost event costs only time. One inotify instance serves
- * all, and a rescan each second covers dropped events, missing directories and a lack of inotify.
+ * all. It watches each directory's parent too, which tells of the directory being replaced. A
+ * rescan every 15 seconds covers dropped events and mounts. It comes each second while a directory
+ * is missing or has just changed, or without inotify.
  */
 public final class DirectoryWatcher implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(DirectoryWatcher.class);
   private static final long RESCAN_NANOS = TimeUnit.SECONDS.toNanos(1);
+  private static final long QUIET_RESCAN_NANOS = TimeUnit.SECONDS.toNanos(15);
 
   private final Executor loop;
   private final Thread thread;
   private final @Nullable WatchService service;
   private final Map<Path, Directory> directories = new HashMap<>();
+  private volatile boolean closed;
+  private long scannedAt = System.nanoTime();
+  private boolean quiet;
   private boolean warned;
 
   private static final class Directory {
     final List<Subscription> subscriptions = new ArrayList<>();
     @Nullable WatchKey key;
+    @Nullable WatchKey parentKey;
     Object inode = "";
     Object modified = "";
     boolean unsettled;
+
+    boolean uses(WatchKey other) {
+      return other.equals(key) || other.equals(parentKey);
+    }
+
+    boolean isQuiet() {
+      return !unsettled && !inode.equals("") && key != null && key.isValid() && parentKey != null;
+    }
   }
 
   public DirectoryWatcher(Executor loop, ThreadFactory threads, Callable<WatchService> inotify) {
@@ -82,38 +98,47 @@ public final class DirectoryWatcher implements AutoCloseable {
   }
 
   private void run() {
-    try {
-      long due = System.nanoTime() + RESCAN_NANOS;
-      while (true) {
-        long left = due - System.nanoTime();
-        if (left <= 0) {
-          rescan();
-          due = System.nanoTime() + RESCAN_NANOS;
-        } else if (service == null) {
-          TimeUnit.NANOSECONDS.sleep(left);
+    while (!closed) {
+      try {
+        long wait = rescanIfDue();
+        if (service == null) {
+          TimeUnit.NANOSECONDS.sleep(wait);
         } else {
-          signalled(service.poll(left, TimeUnit.NANOSECONDS));
+          signalled(service.poll(wait, TimeUnit.NANOSECONDS));
         }
+      } catch (InterruptedException | ClosedWatchServiceException e) {
+        log.trace("the watcher is closed, or has to look sooner");
       }
-    } catch (InterruptedException | ClosedWatchServiceException e) {
-      log.trace("the watcher is closed");
     }
   }
 
   private synchronized void signalled(@Nullable WatchKey key) {
-    if (key != null) {
-      key.pollEvents();
-      key.reset();
-      for (Directory directory : directories.values()) {
-        if (key.equals(directory.key)) {
-          directory.subscriptions.forEach(Subscription::wake);
-        }
-      }
+    if (key == null) {
+      return;
     }
+    key.pollEvents();
+    key.reset();
+    directories.forEach((dir, directory) -> {
+      if (key.equals(directory.key)) {
+        directory.subscriptions.forEach(Subscription::wake);
+      } else if (key.equals(directory.parentKey)) {
+        look(dir, directory);
+      }
+    });
   }
 
-  private synchronized void rescan() {
-    directories.forEach(this::look);
+  /** Returns the time until the next one. */
+  private synchronized long rescanIfDue() {
+    if (System.nanoTime() - scannedAt >= interval()) {
+      directories.forEach(this::look);
+      scannedAt = System.nanoTime();
+    }
+    return scannedAt + interval() - System.nanoTime();
+  }
+
+  private long interval() {
+    quiet = directories.values().stream().allMatch(Directory::isQuiet);
+    return quiet ? QUIET_RESCAN_NANOS : RESCAN_NANOS;
   }
 
   private void look(Path dir, Directory directory) {
@@ -128,11 +153,8 @@ public final class DirectoryWatcher implements AutoCloseable {
               || !directory.key.isValid()
               || !inode.equals(directory.inode))) {
         release(directory);
-        directory.key =
-            dir.register(
-                service,
-                StandardWatchEventKinds.ENTRY_CREATE,
-                StandardWatchEventKinds.ENTRY_DELETE);
+        directory.key = register(dir, service);
+        directory.parentKey = register(dir.resolve(".."), service);
       }
     } catch (NoSuchFileException | NotDirectoryException | AccessDeniedException e) {
       log.trace(
@@ -148,14 +170,26 @@ public final class DirectoryWatcher implements AutoCloseable {
     directory.unsettled = changed;
     directory.inode = inode;
     directory.modified = modified;
+    if (quiet && !directory.isQuiet()) {
+      quiet = false;
+      thread.interrupt();
+    }
+  }
+
+  private static WatchKey register(Path dir, WatchService service) throws IOException {
+    return dir.register(
+        service, StandardWatchEventKinds.ENTRY_CREATE, StandardWatchEventKinds.ENTRY_DELETE);
   }
 
   private void release(Directory directory) {
-    WatchKey key = directory.key;
+    List<@Nullable WatchKey> keys = Arrays.asList(directory.key, directory.parentKey);
     directory.key = null;
-    // Two paths to one directory share a key.
-    if (key != null && directories.values().stream().noneMatch(other -> key.equals(other.key))) {
-      key.cancel();
+    directory.parentKey = null;
+    for (WatchKey key : keys) {
+      // Two paths to one directory share a key.
+      if (key != null && directories.values().stream().noneMatch(other -> other.uses(key))) {
+        key.cancel();
+      }
     }
   }
 
@@ -170,6 +204,7 @@ public final class DirectoryWatcher implements AutoCloseable {
 
   @Override
   public void close() throws IOException {
+    closed = true;
     thread.interrupt();
     if (service != null) {
       service.close();
@@ -190,13 +225,12 @@ public final class DirectoryWatcher implements AutoCloseable {
 
     void wake() {
       if (!posted.getAndSet(true)) {
-        loop.execute(
-            () -> {
-              posted.set(false);
-              if (!cancelled) {
-                wake.run();
-              }
-            });
+        loop.execute(() -> {
+          posted.set(false);
+          if (!cancelled) {
+            wake.run();
+          }
+        });
       }
     }
 

@@ -41,17 +41,31 @@ class DirectoryWatcherTest extends WithRuntime {
             new DirectoryWatcher(
                 runtime.loop(),
                 task ->
-                    new Thread(
-                        () -> {
-                          try {
-                            service.take(); // never reset, so no later event is signalled
-                            task.run();
-                          } catch (InterruptedException e) {
-                            Thread.currentThread().interrupt();
-                          }
-                        }),
+                    new Thread(() -> {
+                      try {
+                        service.take(); // never reset, so no later event is signalled
+                        task.run();
+                      } catch (InterruptedException e) {
+                        Thread.currentThread().interrupt();
+                      }
+                    }),
                 () -> service));
     follows(watcher);
+  }
+
+  @Test
+  void followsADirectoryThatIsSwappedForAnother() throws Exception {
+    Path watched = Files.createDirectory(dir.resolve("plugins"));
+    Path other = Files.createDirectory(dir.resolve("other"));
+    Files.createFile(other.resolve("a"));
+    AtomicReference<String[]> seen = new AtomicReference<>();
+    runtime.watcher().watch(watched, () -> seen.set(watched.toFile().list()));
+
+    Files.move(watched, dir.resolve("old"));
+    Files.move(other, watched);
+    eventually().untilAsserted(() -> assertThat(seen.get()).containsExactly("a"));
+    Files.createFile(watched.resolve("b"));
+    eventually().untilAsserted(() -> assertThat(seen.get()).containsOnly("a", "b"));
   }
 
   private void follows(DirectoryWatcher watcher) throws IOException {
