@@ -35,37 +35,27 @@ public interface AgentContext {
    * Runs tasks that may block, up to 16 at once. A throw is logged and shows in health. At the
    * stop, running tasks are interrupted and the others are cancelled.
    */
-  default Executor executor() {
-    throw new UnsupportedOperationException();
-  }
+  Executor executor();
 
   /**
    * The pods of this node. The first call starts the watch, unless a host already has it. In an
    * agent with no component that can watch pods, the cache stays stale and health says so.
    */
-  default PodCache pods() {
-    throw new UnsupportedOperationException();
-  }
+  PodCache pods();
 
   /**
    * The agent's first component of this type, such as its {@code SpdFetcher}. One that was added
    * later than the caller may not have started yet.
    */
-  default <T> Optional<T> find(Class<T> type) {
-    throw new UnsupportedOperationException();
-  }
+  <T> Optional<T> find(Class<T> type);
 
   /**
    * Serves plain text at a path of the HTTP endpoint, such as {@code /leases}.
    *
    * @throws IllegalArgumentException if the path is malformed or taken
    */
-  default void addTextPage(String path, StatusPage page) {
-    throw new UnsupportedOperationException();
-  }
+  void addTextPage(String path, StatusPage page);
 
   /** As {@link #addTextPage}, for a page that returns JSON. */
-  default void addJsonPage(String path, StatusPage page) {
-    throw new UnsupportedOperationException();
-  }
+  void addJsonPage(String path, StatusPage page);
 }

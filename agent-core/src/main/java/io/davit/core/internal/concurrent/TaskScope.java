@@ -87,6 +87,9 @@ public final class TaskScope implements Executor, Scheduler, AutoCloseable {
   }
 
   private synchronized void enqueue(Task task) {
+    if (closed) {
+      return;
+    }
     due.add(task);
     if (threads < MAX_THREADS) {
       threads++;
@@ -118,6 +121,7 @@ public final class TaskScope implements Executor, Scheduler, AutoCloseable {
     List<Task> tasks;
     synchronized (this) {
       closed = true;
+      due.clear(); // or an interrupted thread would begin the next
       tasks = List.copyOf(unfinished);
     }
     for (Task task : tasks) {
