@@ -36,8 +36,9 @@ import tools.jackson.databind.node.ObjectNode;
  *
  * <p>A resource is named by its plural alone, and the namespace is {@code ""} at cluster scope.
  * Every resource has a status subresource. Patches are JSON merge patches. A delete or an eviction
- * removes the object at once. There are no schemas, defaults, finalizers or discovery. Any thread
- * may call any method.
+ * removes the object at once. There are no schemas, defaults, finalizers or discovery, but for the
+ * size limits of ResourceSlices, their taints' times and the keys of a claim's device status. Any
+ * thread may call any method.
  *
  * <p>A pod is the same in JSON and in protobuf, however it was put: in all that {@link PodView}
  * reads, and in commands, plain variables, ports, tolerations, claims and conditions. Its other
@@ -59,7 +60,9 @@ public final class FakeApiServer implements AutoCloseable {
   }
 
   private final ApiStore store = new ApiStore();
-  private final ApiWrites writes = new ApiWrites(store, new CopyOnWriteArrayList<>());
+  private final DraApiRules dra = new DraApiRules();
+  private final ApiWrites writes =
+      new ApiWrites(store, new CopyOnWriteArrayList<>(List.of(dra::admit)));
   private final List<Hook> hooks = new CopyOnWriteArrayList<>();
   private final Queue<ApiRequest> requests = new ConcurrentLinkedQueue<>();
   private final ExecutorService threads =
@@ -211,15 +214,21 @@ public final class FakeApiServer implements AutoCloseable {
     return () -> writes.admission().remove(hook);
   }
 
+  /**
+   * Drops the fields of one of DRA's feature gates, such as {@code DRADeviceTaints}, from what
+   * clients write.
+   */
+  public Fault disableFeatureGate(String gate) {
+    return dra.disable(gate);
+  }
+
   /** Answers the matching requests with an HTTP error; a 403 is that of a missing permission. */
   public Fault refuse(Predicate<ApiRequest> which, int code) {
-    return intercept(
-        request -> {
-          if (which.test(request)) {
-            throw new ApiRefusal(
-                code, "refused by the test" + (code == 403 ? denial(request) : ""));
-          }
-        });
+    return intercept(request -> {
+      if (which.test(request)) {
+        throw new ApiRefusal(code, "refused by the test" + (code == 403 ? denial(request) : ""));
+      }
+    });
   }
 
   private static String denial(ApiRequest request) {
@@ -231,12 +240,11 @@ public final class FakeApiServer implements AutoCloseable {
   public Fault hold(Predicate<ApiRequest> which) {
     CountDownLatch released = new CountDownLatch(1);
     Fault hook =
-        intercept(
-            request -> {
-              if (which.test(request)) {
-                released.await();
-              }
-            });
+        intercept(request -> {
+          if (which.test(request)) {
+            released.await();
+          }
+        });
     return () -> {
       hook.close();
       released.countDown();
