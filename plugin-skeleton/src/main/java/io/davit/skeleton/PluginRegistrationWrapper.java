@@ -11,6 +11,7 @@ import io.davit.core.internal.grpc.Rpc;
 import io.davit.core.internal.text.Names;
 import io.davit.proto.qrm.RegisterRequest;
 import io.davit.proto.qrm.RegistrationGrpc;
+import io.davit.skeleton.internal.Hooks;
 import io.davit.skeleton.internal.PluginRunner;
 import io.davit.skeleton.internal.PluginService;
 import io.davit.skeleton.internal.PluginTimings;
@@ -175,6 +176,7 @@ public final class PluginRegistrationWrapper extends Component {
         BiFunction<ComponentRuntime, PluginTimings, PluginService> kind,
         BiFunction<ComponentRuntime, PluginTimings, WarmUp.Script> script) {
       this.name = Names.checkPluginName("name", plugin.name());
+      Hooks.of(plugin);
       this.kind =
           (runtime, periods) -> {
             PluginService service = kind.apply(runtime, periods);

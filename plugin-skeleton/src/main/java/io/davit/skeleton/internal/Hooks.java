@@ -2,6 +2,7 @@ package io.davit.skeleton.internal;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.core.internal.text.Errors;
 import io.davit.skeleton.GenericPlugin;
 import java.lang.reflect.Method;
@@ -22,6 +23,7 @@ public final class Hooks {
    *
    * @throws IllegalArgumentException if it declares a hook that its interfaces do not have
    */
+  @CanIgnoreReturnValue
   public static Set<String> of(GenericPlugin plugin) {
     Set<String> declared = Set.copyOf(plugin.hooks());
     Set<String> known = new TreeSet<>();

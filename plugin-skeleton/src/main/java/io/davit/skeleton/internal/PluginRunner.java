@@ -172,6 +172,7 @@ public final class PluginRunner {
   }
 
   private void begin() {
+    loop.check();
     if (state != State.STOPPED) {
       return;
     }
@@ -246,7 +247,6 @@ public final class PluginRunner {
               startFailed(error);
             }
           } catch (RuntimeException e) {
-
             startFailed(e);
           }
         });
@@ -269,6 +269,7 @@ public final class PluginRunner {
   }
 
   private void crashed() {
+    loop.check();
     runtime.metrics().count("plugin_restart");
     long now = loop.nanoTime();
     crashes = now - lastCrash > TimeUnit.HOURS.toNanos(1) ? 1 : crashes + 1;
@@ -293,7 +294,7 @@ public final class PluginRunner {
     routes = List.of();
     loop.then(
         Futures.all(removals),
-        (unused, error) -> {
+        (_, error) -> {
           try {
             if (context != null) {
               context.end();
@@ -310,7 +311,7 @@ public final class PluginRunner {
   private void stopPlugin(Runnable next) {
     loop.then(
         needsStop ? stopping.run(this::callStop) : CompletableFuture.completedFuture(true),
-        (unused, error) -> {
+        (_, error) -> {
           needsStop = error != null;
           if (error != null) {
             runtime.metrics().count("plugin_stop_failed");

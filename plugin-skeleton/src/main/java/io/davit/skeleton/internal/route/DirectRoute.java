@@ -117,6 +117,7 @@ public final class DirectRoute implements Route {
 
   @Override
   public CompletableFuture<?> close() {
+    loop.check();
     closed = true;
     abandon();
     return Futures.all(List.of(keeper.close(), unlinking));
@@ -153,6 +154,7 @@ public final class DirectRoute implements Route {
 
   /** Compares what should be with what is. Every event that may matter ends here. */
   private void review() {
+    loop.check();
     if (closed) {
       return;
     }
@@ -254,7 +256,7 @@ public final class DirectRoute implements Route {
           (link != null ? link : CompletableFuture.completedFuture(server.socket()))
               .thenCompose(
                   path -> registrar.register(channel, path.toFile().getName(), REGISTER_TIMEOUT)),
-          (unused, error) -> {
+          (_, error) -> {
             channel.shutdownNow();
             if (state == State.CALLING) {
               answered(error);
@@ -340,7 +342,6 @@ public final class DirectRoute implements Route {
      */
     private void failed(String reason, Runnable next) {
       enter(State.OVER);
-
       runtime.metrics().count("plugin_register_failed", "plugin", service.name());
       retry.failed("cannot register " + service.name() + " at " + hostSocket + ": " + reason, next);
     }

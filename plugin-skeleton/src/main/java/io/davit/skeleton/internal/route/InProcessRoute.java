@@ -91,7 +91,7 @@ public final class InProcessRoute implements Route {
         .loop()
         .then(
             host.accept(made),
-            (unused, error) -> {
+            (_, error) -> {
               if (!made.isClosed()) {
                 registered = true;
                 retry.established();

@@ -206,7 +206,7 @@ public final class SocketKeeper {
         (opened, error) -> {
           if (error == null && closed) {
             loop.then(
-                loop.blocking(() -> unbind(opened)), (unused, ignored) -> settled.complete(true));
+                loop.blocking(() -> unbind(opened)), (_, _) -> settled.complete(true));
             return;
           }
           settled.complete(true);
@@ -280,7 +280,7 @@ public final class SocketKeeper {
   }
 
   private <T> CompletableFuture<T> next(Callable<T> task) {
-    return work.handle((unused, error) -> true).thenCompose(unused -> loop.blocking(task));
+    return work.handle((_, error) -> true).thenCompose(_ -> loop.blocking(task));
   }
 
   /**

@@ -145,13 +145,13 @@ public final class WatcherRoute implements Route {
               InfoRequest.getDefaultInstance(),
               WARM_UP_TIMEOUT)
           .thenCompose(
-              unused ->
+              _ ->
                   Rpc.call(
                       channel,
                       RegistrationGrpc.getNotifyRegistrationStatusMethod(),
                       RegistrationStatus.newBuilder().setPluginRegistered(true).build(),
                       WARM_UP_TIMEOUT))
-          .thenCompose(unused -> service.warmUp(channel))
+          .thenCompose(_ -> service.warmUp(channel))
           .thenRun(() -> checked.visible = true);
     }
 
@@ -213,6 +213,7 @@ public final class WatcherRoute implements Route {
     }
 
     private void enter(State next) {
+      loop.check();
       state = next;
       doubt = null;
       timer.cancel();
@@ -264,7 +265,6 @@ public final class WatcherRoute implements Route {
         }
       }
       if (state == State.REGISTERED && !kubelet && used && server.connections() == 0) {
-
         enter(State.DROPPED);
         used = false;
         log.info("the host of {} in {} has disconnected", service.name(), dir);

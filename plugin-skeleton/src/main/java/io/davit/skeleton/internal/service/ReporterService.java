@@ -30,7 +30,6 @@ public final class ReporterService extends PluginService {
   public ReporterService(ComponentRuntime runtime, ReporterPlugin plugin, PluginTimings timings) {
     super(runtime, PluginType.REPORTER, plugin, timings);
     reporting = guard("report", timings.callTimeout(), 1);
-
     poller =
         new Poller<>(
                 runtime.loop(),

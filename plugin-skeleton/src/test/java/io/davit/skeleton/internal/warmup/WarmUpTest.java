@@ -15,7 +15,10 @@ import io.davit.skeleton.internal.service.ReporterService;
 import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BiFunction;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -39,28 +42,35 @@ class WarmUpTest {
             new Class<?>[] {kind},
             (plugin, method, arguments) -> {
               called.add(method.getName());
-              return "author";
+              return method.getName().equals("hooks") ? Set.of() : "author";
             }));
   }
 
   @Test
   void everyMethodOfEveryKindIsAnsweredWithoutTheAuthorsCode() {
-    List<PluginService> services =
-        List.of(
+    Map<PluginService, BiFunction<ComponentRuntime, PluginTimings, WarmUp.Script>> scripts =
+        Map.of(
             new EvictionService(runtime, recording(EvictionPlugin.class), HASTY),
+            WarmUpEvictionPlugin::script,
             new ReporterService(runtime, recording(ReporterPlugin.class), HASTY),
-            new QrmService(runtime, recording(QrmPlugin.class), HASTY));
+            WarmUpReporterPlugin::script,
+            new QrmService(runtime, recording(QrmPlugin.class), HASTY),
+            WarmUpQrmPlugin::script);
     called.clear();
 
-    for (PluginService service : services) {
-      assertThat(Futures.await(service.warmUp(null), PATIENCE)).as(service.type()).isEqualTo(true);
-    }
+    scripts.forEach(
+        (service, script) -> {
+          service.warmUpWith(new WarmUp(runtime, own -> script.apply(runtime, own))::once);
+          assertThat(Futures.await(service.warmUp(null), PATIENCE))
+              .as(service.type())
+              .isEqualTo(true);
+        });
     assertThat(called).isEmpty();
   }
 
   @Test
-  void aFailedRehearsalStopsNothingAndIsNotRepeated() {
-    WarmUp rehearsal =
+  void aFailedWarmUpStopsNothingAndIsNotRepeated() {
+    WarmUp warmUp =
         new WarmUp(
             runtime,
             timings -> {
@@ -68,8 +78,8 @@ class WarmUpTest {
               throw new IllegalStateException("expected");
             });
 
-    assertThat(Futures.await(rehearsal.once(), PATIENCE)).isFalse();
-    assertThat(Futures.await(rehearsal.once(), PATIENCE)).isFalse();
+    assertThat(Futures.await(warmUp.once(), PATIENCE)).isFalse();
+    assertThat(Futures.await(warmUp.once(), PATIENCE)).isFalse();
     assertThat(called).containsExactly("script");
   }
 }
