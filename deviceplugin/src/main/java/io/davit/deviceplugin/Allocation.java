@@ -3,14 +3,18 @@ package io.davit.deviceplugin;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
+import io.davit.deviceplugin.internal.Wire;
 import io.davit.proto.deviceplugin.CDIDevice;
 import io.davit.proto.deviceplugin.ContainerAllocateResponse;
 import io.davit.proto.deviceplugin.DeviceSpec;
 import io.davit.proto.deviceplugin.Mount;
 import io.davit.skeleton.internal.CdiNames;
+import io.davit.skeleton.internal.PathText;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -44,6 +48,32 @@ public final class Allocation {
     Slot slot() {
       return new Slot(kind, name);
     }
+
+    /** Whether one container can have both, which are for the same slot. */
+    boolean goesWith(Edit other) {
+      return switch (kind) {
+        case NODE -> value.equals(other.value);
+        case MOUNT -> equals(other);
+        default -> true;
+      };
+    }
+  }
+
+  /** The paths that are taken in one container. */
+  static final class Layout {
+    private final Map<Slot, Edit> taken = new HashMap<>();
+
+    /** Adds the allocation, unless it puts something else at a path that is taken. */
+    @CanIgnoreReturnValue
+    boolean tryAdd(Allocation allocation) {
+      for (Edit edit : allocation.edits) {
+        if (!edit.goesWith(taken.getOrDefault(edit.slot(), edit))) {
+          return false;
+        }
+      }
+      allocation.edits.forEach(edit -> taken.put(edit.slot(), edit));
+      return true;
+    }
   }
 
   private final List<Edit> edits;
@@ -67,7 +97,7 @@ public final class Allocation {
    */
   public static Allocation of(List<Device> devices) {
     if (devices.size() == 1) {
-      return devices.get(0).allocation();
+      return devices.getFirst().allocation();
     }
     List<Edit> all = new ArrayList<>();
     Set<Slot> slots = new HashSet<>();
@@ -116,7 +146,7 @@ public final class Allocation {
     String permissions = "";
     for (Edit edit : edits) {
       checkArgument(
-          edit.equals(first) || (kind == Kind.NODE && edit.value().equals(first.value())),
+          edit.goesWith(first),
           "two devices claim the container path %s: one for %s (%s), one for %s (%s)",
           first.name(),
           first.value(),
@@ -139,13 +169,17 @@ public final class Allocation {
    * @param permissions one or more of {@code r} (read), {@code w} (write) and {@code m} (mknod)
    */
   public Allocation withNode(Path hostPath, Path containerPath, String permissions) {
+    return withPath(Kind.NODE, hostPath, containerPath, checkPermissions(permissions, hostPath));
+  }
+
+  static String checkPermissions(String permissions, Object node) {
     String ordered = inOrder(permissions);
     checkArgument(
         !ordered.isEmpty() && ordered.length() == permissions.length(),
         "permissions \"%s\" of %s must be one or more of r, w and m, as in \"rw\"",
         permissions,
-        hostPath);
-    return withPath(Kind.NODE, hostPath, containerPath, ordered);
+        node);
+    return ordered;
   }
 
   /** Mounts a file or directory of the host, read-only. */
@@ -190,7 +224,7 @@ public final class Allocation {
     // Normalising takes longer than all the rest, and only changes a path with a dot segment.
     Path inside =
         containerPath.toString().contains("/.") ? containerPath.normalize() : containerPath;
-    return with(kind, inside.toString(), hostPath.toString(), mode);
+    return with(kind, PathText.of(inside), PathText.of(hostPath), mode);
   }
 
   private Allocation with(Kind kind, String name, String value, String mode) {

@@ -1,14 +1,20 @@
 package io.davit.deviceplugin;
 
 import static com.google.common.base.Preconditions.checkArgument;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.hash.Hashing;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.davit.core.internal.text.Errors;
+import io.davit.deviceplugin.internal.DeviceList;
 import io.davit.skeleton.Health;
 import java.nio.file.Path;
 import java.util.AbstractList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,13 +26,21 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class Device {
+  private static final int MAX_ID_LENGTH = 63;
+
+  /** Leaves room for the numbers of 100,000 shares. */
+  private static final Pattern SHORT_ID = Pattern.compile("(?! *$)\\p{Print}{1,57}");
+
   private final String id;
+  private final String hardwareId;
   private final Health health;
   private final List<Integer> numaNodes;
   private final Allocation allocation;
 
-  private Device(String id, Health health, List<Integer> numaNodes, Allocation allocation) {
-    this.id = requireNonNull(id, "id");
+  private Device(
+      String id, String hardwareId, Health health, List<Integer> numaNodes, Allocation allocation) {
+    this.id = id;
+    this.hardwareId = hardwareId;
     this.health = requireNonNull(health, "health");
     this.numaNodes = numaNodes;
     this.allocation = requireNonNull(allocation, "allocation");
@@ -42,14 +56,52 @@ public final class Device {
    *
    * @param id 1 to 63 characters, unique in the resource. The kubelet remembers it across restarts
    *     and reboots, so the same hardware must always get the same ID.
+   * @throws IllegalArgumentException if the ID is not that; see {@link #idFor}
    */
   public static Device of(String id, Health health) {
-    return new Device(id, health, List.of(), Allocation.empty());
+    return new Device(checkId(id), id, health, List.of(), Allocation.empty());
+  }
+
+  /**
+   * An ID for a name of any length, such as a path or a serial number, with room for {@link
+   * #shares}. It is the name if that has at most 57 printable ASCII characters, and otherwise a
+   * hash of it, which is the same in every version.
+   */
+  public static String idFor(String name) {
+    return SHORT_ID.matcher(name).matches()
+        ? name
+        : Hashing.sha256().hashString(name, UTF_8).toString().substring(0, 32);
+  }
+
+  @CanIgnoreReturnValue
+  private static String checkId(String id) {
+    boolean valid = !id.isBlank() && id.codePointCount(0, id.length()) <= MAX_ID_LENGTH;
+    for (int i = 0; valid && i < id.length(); ) {
+      int c = id.codePointAt(i);
+      valid =
+          !Character.isISOControl(c)
+              && (c < Character.MIN_SURROGATE || c > Character.MAX_SURROGATE);
+      i += Character.charCount(c);
+    }
+    if (!valid) {
+      throw new IllegalArgumentException(
+          "device ID "
+              + Errors.quote(id)
+              + " must be 1 to "
+              + MAX_ID_LENGTH
+              + " printable characters; Device.idFor makes one of any name");
+    }
+    return id;
   }
 
   /** The name by which the kubelet knows this device. */
   public String id() {
     return id;
+  }
+
+  /** The ID of the device of which this is one of the {@link #shares}, or else its own. */
+  public String hardwareId() {
+    return hardwareId;
   }
 
   /** Whether this device can be allocated. */
@@ -69,7 +121,7 @@ public final class Device {
 
   /** Replaces the health. */
   public Device withHealth(Health health) {
-    return health == this.health ? this : new Device(id, health, numaNodes, allocation);
+    return health == this.health ? this : new Device(id, hardwareId, health, numaNodes, allocation);
   }
 
   /** Replaces the NUMA nodes. The -1 that sysfs shows for "no affinity" is left out. */
@@ -79,12 +131,12 @@ public final class Device {
     }
     List<Integer> known =
         Arrays.stream(nodes).filter(n -> n >= 0).sorted().distinct().boxed().toList();
-    return new Device(id, health, known, allocation);
+    return new Device(id, hardwareId, health, known, allocation);
   }
 
   /** Replaces all that a container gets with this device. Devices may share one allocation. */
   public Device withAllocation(Allocation allocation) {
-    return new Device(id, health, numaNodes, allocation);
+    return new Device(id, hardwareId, health, numaNodes, allocation);
   }
 
   /** See {@link Allocation#withNode(Path)}. */
@@ -126,12 +178,17 @@ public final class Device {
   public List<Device> shares(int count) {
     checkArgument(
         count >= 0, "the number of shares of \"%s\" is %s; it must be 0 or more", id, count);
+    checkId(id + "-" + Math.max(0, count - 1));
     List<Device> shares =
         new AbstractList<>() {
           @Override
           public Device get(int index) {
             return new Device(
-                id + "-" + Objects.checkIndex(index, count), health, numaNodes, allocation);
+                id + "-" + Objects.checkIndex(index, count),
+                hardwareId,
+                health,
+                numaNodes,
+                allocation);
           }
 
           @Override
@@ -143,16 +200,11 @@ public final class Device {
     return count <= DeviceList.MAX_DEVICES ? List.copyOf(shares) : shares;
   }
 
-  /** Whether a device list would describe both alike; it says nothing of allocations. */
-  boolean isListedLike(Device other) {
-    return health == other.health && id.equals(other.id) && numaNodes.equals(other.numaNodes);
-  }
-
   @Override
   public boolean equals(@Nullable Object other) {
     return this == other
         || (other instanceof Device that
-            && isListedLike(that)
+            && DeviceList.listsAlike(this, that)
             && allocation.equals(that.allocation));
   }
 

@@ -8,7 +8,7 @@ import java.util.List;
 /**
  * One extended resource and its devices. Implement {@link #resourceName} and {@link #devices}, and
  * give the plugin to a {@link DevicePluginManager}. The other methods are hooks, used only if they
- * are overridden.
+ * are overridden, or named by {@link #hooks}.
  *
  * <p>Methods run on worker threads and may block until the manager's {@code callTimeout}; then the
  * call fails and its thread is interrupted. Hooks may run at the same time as each other and as
@@ -30,9 +30,8 @@ public interface DevicePlugin extends GenericPlugin {
    * plugin registers once this has first returned, so block or throw instead of returning a
    * placeholder.
    *
-   * <p>If it keeps throwing or hanging for the manager's {@code staleTimeout}, all devices are
-   * reported unhealthy until it returns again. A list that is invalid is refused, and the last good
-   * one stays.
+   * <p>If it keeps throwing, hanging or returning an invalid list for the manager's {@code
+   * staleTimeout}, all devices are reported unhealthy until it returns a good one.
    */
   List<Device> devices() throws Exception;
 
@@ -48,7 +47,8 @@ public interface DevicePlugin extends GenericPlugin {
 
   /**
    * Advises the kubelet which devices to choose. It fills up an answer that is too short. A throw
-   * rejects the pod for good.
+   * rejects the pod for good. The default, {@link AllocationPolicy#SPREAD}, is used once there are
+   * several devices with shares, or some that claim the same path in a container.
    *
    * @param available the devices to choose from, the required ones among them
    * @param required devices that the container gets whatever the answer
@@ -56,7 +56,7 @@ public interface DevicePlugin extends GenericPlugin {
    */
   default List<Device> preferredAllocation(List<Device> available, List<Device> required, int size)
       throws Exception {
-    return required;
+    return AllocationPolicy.SPREAD.choose(available, required, size);
   }
 
   /**

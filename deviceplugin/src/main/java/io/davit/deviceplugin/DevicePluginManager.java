@@ -13,6 +13,9 @@ import io.davit.core.internal.grpc.Sockets;
 import io.davit.core.internal.text.Checks;
 import io.davit.core.internal.text.Errors;
 import io.davit.core.internal.text.Names;
+import io.davit.deviceplugin.internal.DeviceService;
+import io.davit.deviceplugin.internal.DeviceSettings;
+import io.davit.skeleton.internal.Hooks;
 import io.davit.skeleton.internal.PluginRunner;
 import io.davit.skeleton.internal.PluginTimings;
 import java.nio.file.Path;
@@ -144,8 +147,17 @@ public final class DevicePluginManager extends Component {
     Path podResources =
         podResourcesSocket != null
             ? podResourcesSocket
-            : dirs.get(0).resolveSibling("pod-resources/kubelet.sock");
-    DeviceService service = new DeviceService(runtime, plugin, timings, staleTimeout, podResources);
+            : dirs.getFirst().resolveSibling("pod-resources/kubelet.sock");
+    DeviceService service =
+        new DeviceService(
+            runtime,
+            plugin,
+            new DeviceSettings(
+                timings,
+                staleTimeout,
+                podResources,
+                Allocation::toResponse,
+                AllocationPolicy::mattersFor));
     PluginRunner runner = new PluginRunner(runtime, service, dirs, service::route);
     runners.put(resourceName, runner);
     runner.start();
@@ -174,10 +186,9 @@ public final class DevicePluginManager extends Component {
   protected List<PluginStatus> onPlugins() {
     if (dryRun) {
       return plugins.keySet().stream()
-          .map(
-              name ->
-                  new PluginStatus(
-                      DeviceService.TYPE, name, Optional.empty(), false, List.of("dry run")))
+          .map(name ->
+              new PluginStatus(
+                  DeviceService.TYPE, name, Optional.empty(), false, List.of("dry run")))
           .toList();
     }
     return runners.values().stream().flatMap(runner -> runner.plugins().stream()).toList();
@@ -202,6 +213,7 @@ public final class DevicePluginManager extends Component {
         "resourceName %s must not be in kubernetes.io or start with \"requests.\", which Kubernetes reserves",
         quoted);
     Names.checkPluginName("name", plugin.name());
+    Hooks.of(plugin);
     Checks.addOnce(plugins, name, plugin);
     return name;
   }
@@ -237,7 +249,10 @@ public final class DevicePluginManager extends Component {
       return this;
     }
 
-    /** How long {@link DevicePlugin#devices} may keep failing before every device is unhealthy. */
+    /**
+     * How long {@link DevicePlugin#devices} may keep failing, or giving invalid lists, before every
+     * device is unhealthy.
+     */
     @CanIgnoreReturnValue
     public Builder staleTimeout(Duration timeout) {
       staleTimeout = Checks.notNegative("staleTimeout", timeout);

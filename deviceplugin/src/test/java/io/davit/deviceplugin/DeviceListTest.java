@@ -3,6 +3,7 @@ package io.davit.deviceplugin;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import io.davit.deviceplugin.internal.DeviceList;
 import io.davit.proto.deviceplugin.ListAndWatchResponse;
 import io.davit.proto.deviceplugin.NUMANode;
 import io.davit.skeleton.Health;
@@ -27,16 +28,14 @@ class DeviceListTest {
 
   private static List<Device> decode(DeviceList list) throws IOException {
     return ListAndWatchResponse.parseFrom(list.message()).getDevicesList().stream()
-        .map(
-            d ->
-                Device.of(
-                        d.getID(),
-                        d.getHealth().equals("Healthy") ? Health.HEALTHY : Health.UNHEALTHY)
-                    .withNumaNodes(
-                        d.getTopology().getNodesList().stream()
-                            .mapToLong(NUMANode::getID)
-                            .mapToInt(Math::toIntExact)
-                            .toArray()))
+        .map(d ->
+            Device.of(
+                    d.getID(), d.getHealth().equals("Healthy") ? Health.HEALTHY : Health.UNHEALTHY)
+                .withNumaNodes(
+                    d.getTopology().getNodesList().stream()
+                        .mapToLong(NUMANode::getID)
+                        .mapToInt(Math::toIntExact)
+                        .toArray()))
         .toList();
   }
 
@@ -114,7 +113,25 @@ class DeviceListTest {
       })
   void refusesAnIdThatBreaksTheRules(String id) {
     assertThatIllegalArgumentException()
-        .isThrownBy(() -> DeviceList.EMPTY.update(List.of(Device.of(id))))
+        .isThrownBy(() -> Device.of(id))
         .withMessageContaining("device ID");
+  }
+
+  @Test
+  void refusesSharesWhoseIdsWouldBeTooLong() {
+    assertThat(Device.of("x".repeat(61)).shares(10)).hasSize(10);
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> Device.of("x".repeat(61)).shares(11))
+        .withMessageContaining("Device.idFor");
+  }
+
+  @Test
+  void makesAStableIdOfAnyName() {
+    assertThat(Device.idFor("/dev/ttyUSB0")).isEqualTo("/dev/ttyUSB0");
+    assertThat(Device.idFor("")).isEqualTo("e3b0c44298fc1c149afbf4c8996fb924");
+    assertThat(List.of("/dev/c\n", " ", "x".repeat(66) + 1, "x".repeat(66) + 2))
+        .map(Device::idFor)
+        .doesNotHaveDuplicates()
+        .allMatch(id -> id.matches("[0-9a-f]{32}"));
   }
 }

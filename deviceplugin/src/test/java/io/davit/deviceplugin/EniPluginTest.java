@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatNullPointerException;
 
+import io.davit.deviceplugin.internal.DeviceList;
 import io.davit.proto.deviceplugin.ContainerAllocateResponse;
 import io.davit.testkit.DavitExtension;
 import io.davit.testkit.FakeClock;
@@ -50,11 +51,10 @@ class EniPluginTest {
     AtomicInteger listed = new AtomicInteger(2);
     AtomicInteger asked = new AtomicInteger();
     EniPlugin plugin =
-        EniPlugin.shared(
-            () -> {
-              asked.incrementAndGet();
-              return listed.get();
-            });
+        EniPlugin.shared(() -> {
+          asked.incrementAndGet();
+          return listed.get();
+        });
     plugin.update(7);
     assertThat(plugin.devices()).hasSize(7);
     assertThat(asked).hasValue(0);

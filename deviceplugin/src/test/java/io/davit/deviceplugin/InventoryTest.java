@@ -69,10 +69,8 @@ class InventoryTest {
         .map(node -> node.getID())
         .containsExactly(0L, 1L);
     eventually()
-        .until(
-            () ->
-                meters.get("device_plugin_devices").tag("health", "unhealthy").gauge().value()
-                    == 1);
+        .until(() ->
+            meters.get("device_plugin_devices").tag("health", "unhealthy").gauge().value() == 1);
     plugin.offer(List.of());
     kubelet.awaitResource(RESOURCE, r -> r.capacity() == 0);
   }
@@ -90,10 +88,9 @@ class InventoryTest {
 
   @Test
   void registersOnlyOnceItHasARealList() {
-    plugin.probe(
-        () -> {
-          throw new IOException("the bus is not up");
-        });
+    plugin.probe(() -> {
+      throw new IOException("the bus is not up");
+    });
     DevicePluginManager manager = start(managerFor(kubelet));
     awaitProblem(manager, "the bus is not up");
     assertThat(manager.health().live()).isTrue();
@@ -106,10 +103,9 @@ class InventoryTest {
   @Test
   void aFailingProbeMakesDevicesUnhealthyAfterTheStaleTimeout() {
     DevicePluginManager manager = serve();
-    plugin.probe(
-        () -> {
-          throw new UnsatisfiedLinkError("no driver");
-        });
+    plugin.probe(() -> {
+      throw new UnsatisfiedLinkError("no driver");
+    });
     awaitProblem(manager, "no driver");
     clock.advance(Duration.ofSeconds(14));
     assertThat(manager.health().problems().toString()).doesNotContain("unhealthy");
@@ -131,11 +127,10 @@ class InventoryTest {
                 .pollInterval(Duration.ofDays(1)));
     kubelet.awaitAllocatable(RESOURCE, 2);
     Semaphore stuck = new Semaphore(0);
-    plugin.probe(
-        () -> {
-          stuck.acquireUninterruptibly();
-          return List.of();
-        });
+    plugin.probe(() -> {
+      stuck.acquireUninterruptibly();
+      return List.of();
+    });
     eventually().until(stuck::hasQueuedThreads);
     advanceUntil(clock, Duration.ofSeconds(4), () -> kubelet.resource(RESOURCE).allocatable() == 0);
     awaitProblem(manager, "stuck in 1 of its 4 threads");
@@ -145,7 +140,7 @@ class InventoryTest {
   }
 
   @Test
-  void theLastGoodListOutlastsInvalidOnes() {
+  void theLastGoodListOutlastsInvalidOnesForAWhile() {
     DevicePluginManager manager = serve();
     plugin.offer(List.of(Device.of("twin"), Device.of("twin")));
     awaitProblem(manager, "device ID \"twin\" appears twice");
@@ -154,7 +149,7 @@ class InventoryTest {
     awaitProblem(
         manager,
         "a list of 65537 devices takes 4194368 bytes, and the kubelet accepts at most 4194304");
-    clock.advance(Duration.ofMinutes(1));
+    clock.advance(Duration.ofSeconds(14));
     assertThat(manager.health().ready()).isTrue();
     assertThat(meters.get("device_plugin_list_refused").counter().count())
         .isGreaterThanOrEqualTo(2);
@@ -166,14 +161,27 @@ class InventoryTest {
   }
 
   @Test
+  void aRefusedListAgesLikeAFailedCall() {
+    DevicePluginManager manager = serve();
+    plugin.offer(List.of(Device.of("w0"), Device.of("w0")));
+    awaitProblem(manager, "appears twice");
+
+    advanceUntil(clock, Duration.ofSeconds(5), () -> kubelet.resource(RESOURCE).allocatable() == 0);
+
+    assertThat(manager.health().ready()).isFalse();
+    plugin.offer(numbered(1));
+    kubelet.awaitAllocatable(RESOURCE, 1);
+    eventually().until(() -> manager.health().equals(ComponentHealth.OK));
+  }
+
+  @Test
   void concurrentChangesAndCancelledStreamsEndOnTheLastState() {
     sandbox.start(managerFor(kubelet).add(plugin).build());
     List<Thread> publishers =
         IntStream.range(0, 8)
-            .mapToObj(
-                n ->
-                    new Thread(
-                        () -> IntStream.range(0, 2000).forEach(i -> plugin.offer(numbered(i % 7)))))
+            .mapToObj(n ->
+                new Thread(
+                    () -> IntStream.range(0, 2000).forEach(i -> plugin.offer(numbered(i % 7)))))
             .toList();
     publishers.forEach(Thread::start);
     for (int i = 0; i < 4; i++) {

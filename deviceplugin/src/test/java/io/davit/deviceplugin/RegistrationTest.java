@@ -19,6 +19,8 @@ import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.Cancellable;
 import io.davit.core.internal.files.DirectoryWatcher;
 import io.davit.core.internal.grpc.Rpc;
+import io.davit.deviceplugin.internal.KubeletCheckpoint;
+import io.davit.deviceplugin.internal.Wire;
 import io.davit.proto.deviceplugin.DevicePluginGrpc;
 import io.davit.proto.deviceplugin.Empty;
 import io.davit.testkit.DavitExtension;

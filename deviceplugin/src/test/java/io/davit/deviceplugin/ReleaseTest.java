@@ -7,6 +7,8 @@ import static io.davit.deviceplugin.TestPlugin.managerFor;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.davit.deviceplugin.internal.release.Holding;
+import io.davit.deviceplugin.internal.release.PodListing;
 import io.davit.proto.podresources.ContainerDevices;
 import io.davit.proto.podresources.ContainerResources;
 import io.davit.proto.podresources.PodResources;
@@ -94,11 +96,10 @@ class ReleaseTest {
 
   private void listUntil(Callable<Boolean> condition) {
     eventually()
-        .until(
-            () -> {
-              awaitListing();
-              return condition.call();
-            });
+        .until(() -> {
+          awaitListing();
+          return condition.call();
+        });
   }
 
   private void run(String pod, int count) {

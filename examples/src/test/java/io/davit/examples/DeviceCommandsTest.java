@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.davit.deviceplugin.Device;
 import io.davit.deviceplugin.DevicePluginManager;
+import io.davit.deviceplugin.HostDevices;
+import io.davit.deviceplugin.HostPath;
 import io.davit.proto.deviceplugin.DeviceSpec;
 import io.davit.testkit.DavitExtension;
 import io.davit.testkit.FakeKubelet;
@@ -60,7 +62,7 @@ class DeviceCommandsTest {
     assertThat(kubelet.admit("pod", RESOURCE, 2).response().getDevicesList())
         .containsExactly(
             DeviceSpec.newBuilder()
-                .setHostPath("/dev/null")
+                .setHostPath(tty.toString())
                 .setContainerPath(tty.toString())
                 .setPermissions("rw")
                 .build());
@@ -77,18 +79,16 @@ class DeviceCommandsTest {
     Files.createSymbolicLink(dir.resolve("dangling"), dir.resolve("nothing"));
     Files.createFile(dir.resolve("regular"));
 
-    List<Device> devices = new HostDevices(RESOURCE, List.of(" " + dir + "/*\n"), 1).devices();
+    List<Device> devices = matching(" " + dir + "/*\n");
 
-    assertThat(devices)
-        .hasSize(2)
-        .isEqualTo(new HostDevices(RESOURCE, List.of(dir + "/*"), 1).devices());
-    assertThat(devices).map(Device::id).containsExactly("/dev/null-0", "/dev/zero-0");
-    Files.delete(dir.resolve("a"));
-    assertThat(new HostDevices(RESOURCE, List.of(dir + "/*"), 1).devices())
-        .map(Device::id)
-        .containsExactly("/dev/null-0", "/dev/zero-0");
-    assertThat(HostDevices.id(Path.of("/dev/c\n"))).matches("[0-9a-f]{32}");
-    assertThat(HostDevices.id(Path.of("/dev", "x".repeat(80)))).matches("[0-9a-f]{32}");
+    assertThat(devices).hasSize(2).isEqualTo(matching(dir + "/*"));
+    assertThat(devices.get(0).id()).isEqualTo(Device.idFor(dir + "/a") + "-0");
+    assertThat(devices.get(1).id()).matches("[0-9a-f]{32}-0");
+    assertThat(matching("/dev/null")).map(Device::id).containsExactly("/dev/null-0");
+  }
+
+  private static List<Device> matching(String glob) throws IOException {
+    return HostDevices.builder(RESOURCE).group(HostPath.node(glob)).build().devices();
   }
 
   @ParameterizedTest

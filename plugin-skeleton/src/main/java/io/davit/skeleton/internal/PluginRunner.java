@@ -128,25 +128,23 @@ public final class PluginRunner {
 
   /** Restarts a running plugin without blocking. Any thread. */
   public void restart() {
-    loop.execute(
-        () -> {
-          if (state == State.RUNNING) {
-            problem = "restarting";
-            tearDown(this::begin);
-          }
-        });
+    loop.execute(() -> {
+      if (state == State.RUNNING) {
+        problem = "restarting";
+        tearDown(this::begin);
+      }
+    });
   }
 
   /** Stops for good. The future completes when the sockets are gone and the plugin has stopped. */
   public CompletableFuture<?> close() {
-    loop.execute(
-        () -> {
-          closing = true;
-          problem = "stopping";
-          if (state != State.STOPPING && state != State.CLOSED) {
-            tearDown(() -> {});
-          }
-        });
+    loop.execute(() -> {
+      closing = true;
+      problem = "stopping";
+      if (state != State.STOPPING && state != State.CLOSED) {
+        tearDown(() -> {});
+      }
+    });
     return closed;
   }
 
@@ -200,12 +198,11 @@ public final class PluginRunner {
   /** Once, so that a plugin in the wrong directory does not look as if it worked. */
   private void sayIfWaiting() {
     if (!isRegistered()) {
-      routes.forEach(
-          route ->
-              log.info(
-                  "{} is not registered yet: {}",
-                  service.name(),
-                  String.join("; ", route.status().problems())));
+      routes.forEach(route ->
+          log.info(
+              "{} is not registered yet: {}",
+              service.name(),
+              String.join("; ", route.status().problems())));
     }
   }
 
@@ -258,14 +255,13 @@ public final class PluginRunner {
     problem = failure;
     // The guard has logged what the plugin's own start threw.
     boolean logged = starting.lastFailure().isPresent();
-    tearDown(
-        () -> {
-          Duration delay =
-              logged
-                  ? retry.later(this::begin)
-                  : retry.failed(service.name() + " " + failure, this::begin);
-          problem = failure + "; next try in " + Errors.describe(delay);
-        });
+    tearDown(() -> {
+      Duration delay =
+          logged
+              ? retry.later(this::begin)
+              : retry.failed(service.name() + " " + failure, this::begin);
+      problem = failure + "; next try in " + Errors.describe(delay);
+    });
   }
 
   private void crashed() {

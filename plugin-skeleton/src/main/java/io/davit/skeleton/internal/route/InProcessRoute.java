@@ -80,13 +80,12 @@ public final class InProcessRoute implements Route {
         new PluginConnection(service.registeredName(), Optional.empty(), Instant.MAX, channel);
     connection = made;
 
-    made.onClose(
-        reason -> {
-          registered = false;
-          if (!closed) {
-            retry.failed("cannot host " + service.name() + ": " + reason, this::connect);
-          }
-        });
+    made.onClose(reason -> {
+      registered = false;
+      if (!closed) {
+        retry.failed("cannot host " + service.name() + ": " + reason, this::connect);
+      }
+    });
     runtime
         .loop()
         .then(

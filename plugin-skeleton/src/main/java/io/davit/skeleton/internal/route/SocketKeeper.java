@@ -166,19 +166,17 @@ public final class SocketKeeper {
   /** The siblings, and the live programs that may serve the plugin's resource under any name. */
   CompletableFuture<List<Neighbour>> neighbours() {
     Optional<Path> own = server().map(UnixServer::socket);
-    return loop.blocking(
-        () -> {
-          List<Neighbour> live = sweep(own);
-          names
-              .foreign()
-              .forEach(
-                  (socket, identity) -> {
-                    if (!Sockets.isDead(socket)) {
-                      live.add(new Neighbour(identity, false));
-                    }
-                  });
-          return live;
-        });
+    return loop.blocking(() -> {
+      List<Neighbour> live = sweep(own);
+      names
+          .foreign()
+          .forEach((socket, identity) -> {
+            if (!Sockets.isDead(socket)) {
+              live.add(new Neighbour(identity, false));
+            }
+          });
+      return live;
+    });
   }
 
   /** The plugin's other live instances in this directory. Dead ones' sockets are removed. */
@@ -205,8 +203,7 @@ public final class SocketKeeper {
         opening,
         (opened, error) -> {
           if (error == null && closed) {
-            loop.then(
-                loop.blocking(() -> unbind(opened)), (_, _) -> settled.complete(true));
+            loop.then(loop.blocking(() -> unbind(opened)), (_, _) -> settled.complete(true));
             return;
           }
           settled.complete(true);

@@ -144,13 +144,12 @@ public final class WatcherRoute implements Route {
               RegistrationGrpc.getGetInfoMethod(),
               InfoRequest.getDefaultInstance(),
               WARM_UP_TIMEOUT)
-          .thenCompose(
-              _ ->
-                  Rpc.call(
-                      channel,
-                      RegistrationGrpc.getNotifyRegistrationStatusMethod(),
-                      RegistrationStatus.newBuilder().setPluginRegistered(true).build(),
-                      WARM_UP_TIMEOUT))
+          .thenCompose(_ ->
+              Rpc.call(
+                  channel,
+                  RegistrationGrpc.getNotifyRegistrationStatusMethod(),
+                  RegistrationStatus.newBuilder().setPluginRegistered(true).build(),
+                  WARM_UP_TIMEOUT))
           .thenCompose(_ -> service.warmUp(channel))
           .thenRun(() -> checked.visible = true);
     }
@@ -178,18 +177,16 @@ public final class WatcherRoute implements Route {
           ServerServiceDefinition.builder(RegistrationGrpc.SERVICE_NAME)
               .addMethod(
                   RegistrationGrpc.getGetInfoMethod(),
-                  Rpc.direct(
-                      request -> {
-                        post(this::asked);
-                        return info;
-                      }))
+                  Rpc.direct(request -> {
+                    post(this::asked);
+                    return info;
+                  }))
               .addMethod(
                   RegistrationGrpc.getNotifyRegistrationStatusMethod(),
-                  Rpc.direct(
-                      verdict -> {
-                        post(() -> told(verdict));
-                        return RegistrationStatusResponse.getDefaultInstance();
-                      }))
+                  Rpc.direct(verdict -> {
+                    post(() -> told(verdict));
+                    return RegistrationStatusResponse.getDefaultInstance();
+                  }))
               .build());
       return services;
     }
@@ -203,12 +200,11 @@ public final class WatcherRoute implements Route {
 
     private void post(Runnable event) {
       if (visible) {
-        loop.execute(
-            () -> {
-              if (!ended) {
-                event.run();
-              }
-            });
+        loop.execute(() -> {
+          if (!ended) {
+            event.run();
+          }
+        });
       }
     }
 

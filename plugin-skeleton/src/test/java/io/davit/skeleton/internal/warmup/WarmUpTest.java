@@ -42,7 +42,8 @@ class WarmUpTest {
             new Class<?>[] {kind},
             (plugin, method, arguments) -> {
               called.add(method.getName());
-              return method.getName().equals("hooks") ? Set.of() : "author";
+              Class<?> type = method.getReturnType();
+              return type == Set.class ? Set.of() : type == List.class ? List.of() : "author";
             }));
   }
 
@@ -58,13 +59,10 @@ class WarmUpTest {
             WarmUpQrmPlugin::script);
     called.clear();
 
-    scripts.forEach(
-        (service, script) -> {
-          service.warmUpWith(new WarmUp(runtime, own -> script.apply(runtime, own))::once);
-          assertThat(Futures.await(service.warmUp(null), PATIENCE))
-              .as(service.type())
-              .isEqualTo(true);
-        });
+    scripts.forEach((service, script) -> {
+      service.warmUpWith(new WarmUp(runtime, own -> script.apply(runtime, own))::once);
+      assertThat(Futures.await(service.warmUp(null), PATIENCE)).as(service.type()).isEqualTo(true);
+    });
     assertThat(called).isEmpty();
   }
 

@@ -1,7 +1,10 @@
-package io.davit.deviceplugin;
+package io.davit.deviceplugin.internal;
 
+import com.google.protobuf.ByteString;
 import io.davit.core.internal.concurrent.Futures;
 import io.davit.core.internal.grpc.Rpc;
+import io.davit.deviceplugin.Allocation;
+import io.davit.deviceplugin.Device;
 import io.davit.proto.deviceplugin.AllocateRequest;
 import io.davit.proto.deviceplugin.ContainerAllocateRequest;
 import io.davit.proto.deviceplugin.ContainerPreferredAllocationRequest;
@@ -16,6 +19,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 
 /**
  * Makes each call that the kubelet will make, so that no pod waits for classes to load. The
@@ -26,7 +30,8 @@ final class WarmUp {
 
   private WarmUp() {}
 
-  static CompletableFuture<?> run(Channel channel, DevicePluginOptions options) {
+  static CompletableFuture<?> run(
+      Channel channel, DevicePluginOptions options, Function<Allocation, ByteString> encoder) {
     List<CompletableFuture<?>> calls = new ArrayList<>();
     calls.add(
         Rpc.call(
@@ -61,7 +66,7 @@ final class WarmUp {
               PreStartContainerRequest.getDefaultInstance(),
               TIMEOUT));
     }
-    encodeSample();
+    encodeSample(encoder);
     return Futures.all(calls);
   }
 
@@ -78,10 +83,10 @@ final class WarmUp {
   }
 
   /** What a request without devices leaves out. */
-  private static void encodeSample() {
+  private static void encodeSample(Function<Allocation, ByteString> encoder) {
     Path path = Path.of("/sample");
     Device device = Device.of("a").withNode(path).withMount(path, path);
-    Allocation.of(List.of(device.withEnv("A", "1"), device.withEnv("A", "2"))).toResponse();
-    Allocation.of(List.of(device, Device.of("b").withEnv("A", "1"))).toResponse();
+    var _ = encoder.apply(Allocation.of(List.of(device.withEnv("A", "1"), device.withEnv("A", "2"))));
+    var _ = encoder.apply(Allocation.of(List.of(device, Device.of("b").withEnv("A", "1"))));
   }
 }

@@ -1,21 +1,25 @@
-package io.davit.deviceplugin;
+package io.davit.deviceplugin.internal;
 
 import static java.util.Objects.requireNonNull;
 
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.CallGuard;
 import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.concurrent.Poller;
 import io.davit.core.internal.grpc.LatestValue;
 import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Errors;
+import io.davit.deviceplugin.Device;
+import io.davit.deviceplugin.DevicePlugin;
 import io.davit.skeleton.Health;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -24,14 +28,16 @@ import org.slf4j.LoggerFactory;
  * Keeps what the kubelet is told equal to what one plugin offers. It changes on the loop, except
  * that a new list is sent from the worker that read it.
  */
-final class Inventory {
-  private static final Logger log = LoggerFactory.getLogger(Inventory.class);
+final class OfferedDevices {
+  private static final Logger log = LoggerFactory.getLogger(OfferedDevices.class);
   private static final String GAUGE = "device_plugin_devices";
 
   /** A new list, or the old one with the reason why the new one was refused. */
   private record Reading(DeviceList list, @Nullable String refusal) {}
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
+  private final Metrics metrics;
+  private final Consumer<List<Device>> onNewIds;
   private final DevicePlugin plugin;
   private final String resourceName;
   private final CallGuard probing;
@@ -44,42 +50,46 @@ final class Inventory {
   private @Nullable Cancellable staleTimer;
   private boolean stale;
 
-  Inventory(
-      ComponentRuntime runtime,
+  OfferedDevices(
+      EventLoop loop,
+      Metrics metrics,
       DevicePlugin plugin,
-      String resourceName,
       CallGuard probing,
-      Duration pollInterval,
-      Duration staleTimeout) {
-    this.runtime = runtime;
+      DeviceSettings settings,
+      Consumer<List<Device>> onNewIds) {
+    this.loop = loop;
+    this.metrics = metrics;
     this.plugin = plugin;
-    this.resourceName = resourceName;
+    this.resourceName = plugin.resourceName();
     this.probing = probing;
-    this.staleTimeout = staleTimeout;
+    this.staleTimeout = settings.staleTimeout();
+    this.onNewIds = onNewIds;
     poller =
-        new Poller<Reading>(runtime, probing, pollInterval, this::read, this::accept)
-            .publishing(
-                reading -> {
-                  if (reading.refusal() == null) {
-                    publish(reading.list());
-                  }
-                });
+        new Poller<Reading>(
+                loop, probing, settings.timings().pollInterval(), this::read, this::accept)
+            .publishing(reading -> {
+              if (reading.refusal() == null) {
+                publish(reading.list());
+              }
+            });
     refusal = new FailureState(log, "the device list of " + resourceName);
   }
 
   /** Starts polling. The future completes with the first good list. */
   CompletableFuture<?> open() {
+    loop.check();
     firstList = new CompletableFuture<>();
     poller.start();
     return firstList;
   }
 
   void close() {
+    loop.check();
     poller.stop();
     endStaleness();
     messages.clear();
     for (Health health : Health.values()) {
-      runtime.metrics().remove(GAUGE, tags(health));
+      metrics.remove(GAUGE, tags(health));
     }
   }
 
@@ -100,39 +110,37 @@ final class Inventory {
   private Reading read() throws Exception {
     List<Device> devices = requireNonNull(plugin.devices(), "it returned null");
     try {
-      return new Reading(current.update(devices), null);
+      DeviceList before = current;
+      DeviceList list = before.update(devices);
+      if (!list.keepsIdsOf(before)) {
+        onNewIds.accept(devices);
+      }
+      return new Reading(list, null);
     } catch (IllegalArgumentException e) {
       return new Reading(current, Errors.describe(e));
     }
   }
 
   private void accept(Reading reading, @Nullable Throwable error) {
-    if (error != null) {
-      if (staleTimer == null && firstList.isDone()) {
-        staleTimer = runtime.loop().schedule(staleTimeout, this::goStale);
-      }
-    } else if (reading.refusal() != null) {
-      runtime.metrics().count("device_plugin_list_refused", "resource", resourceName);
-      String outcome = firstList.isDone() ? "the last good list stays" : "nothing is offered yet";
-      refusal.fail(
-          "cannot offer the devices of "
-              + resourceName
-              + ": "
-              + reading.refusal()
-              + "; "
-              + outcome);
-    } else {
+    if (error == null && reading.refusal() == null) {
       refusal.end();
       endStaleness();
       publish(reading.list()); // sent already, unless the list went stale in between
       firstList.complete(true);
+      return;
+    }
+    if (error == null) {
+      metrics.count("device_plugin_list_refused", "resource", resourceName);
+      refusal.fail("cannot offer the devices of " + resourceName + ": " + reading.refusal());
+    }
+    if (staleTimer == null && firstList.isDone()) {
+      staleTimer = loop.schedule(staleTimeout, this::goStale);
     }
   }
 
   private void goStale() {
     stale = true;
-    log.warn(
-        "reporting every device of {} as unhealthy until they can be read again", resourceName);
+    log.warn("reporting every device of {} as unhealthy until there is a good list", resourceName);
     publish(current.allUnhealthy());
   }
 
@@ -150,7 +158,7 @@ final class Inventory {
     if (!Arrays.equals(list.message(), messages.get().orElse(null))) {
       messages.set(list.message());
       for (Health health : Health.values()) {
-        runtime.metrics().gauge(GAUGE, list.count(health), tags(health));
+        metrics.gauge(GAUGE, list.count(health), tags(health));
       }
     }
   }

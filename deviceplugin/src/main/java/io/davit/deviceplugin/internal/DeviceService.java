@@ -1,4 +1,4 @@
-package io.davit.deviceplugin;
+package io.davit.deviceplugin.internal;
 
 import com.google.protobuf.ByteString;
 import io.davit.core.ComponentHealth;
@@ -6,6 +6,11 @@ import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.Cancellable;
 import io.davit.core.internal.grpc.Rpc;
 import io.davit.core.internal.text.Errors;
+import io.davit.deviceplugin.Allocation;
+import io.davit.deviceplugin.AllocationPolicy;
+import io.davit.deviceplugin.Device;
+import io.davit.deviceplugin.DevicePlugin;
+import io.davit.deviceplugin.internal.release.ReleaseTracker;
 import io.davit.proto.deviceplugin.AllocateRequest;
 import io.davit.proto.deviceplugin.AllocateResponse;
 import io.davit.proto.deviceplugin.ContainerAllocateRequest;
@@ -21,7 +26,6 @@ import io.davit.proto.deviceplugin.RegisterRequest;
 import io.davit.proto.deviceplugin.RegistrationGrpc;
 import io.davit.skeleton.Health;
 import io.davit.skeleton.internal.PluginService;
-import io.davit.skeleton.internal.PluginTimings;
 import io.davit.skeleton.internal.PodResourcesConnection;
 import io.davit.skeleton.internal.route.DirectRoute;
 import io.davit.skeleton.internal.route.Route;
@@ -41,51 +45,50 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The device plugin protocol around a {@link DevicePlugin}. */
-final class DeviceService extends PluginService {
-  static final String TYPE = "DevicePlugin";
+public final class DeviceService extends PluginService {
+  public static final String TYPE = "DevicePlugin";
   private static final Logger log = LoggerFactory.getLogger(DeviceService.class);
   private static final String VERSION = "v1beta1";
 
   private final DevicePlugin plugin;
   private final String resourceName;
-  private final Inventory inventory;
+  private final OfferedDevices offered;
   private final @Nullable ReleaseTracker releases;
-  private final DevicePluginOptions options;
+  private final DeviceSettings settings;
   private final ServerServiceDefinition definition;
   private final List<Cancellable> watches = new ArrayList<>();
+  private final List<DirectRoute> routes = new ArrayList<>();
+  private volatile boolean prefers;
   private volatile boolean warm;
 
-  DeviceService(
-      ComponentRuntime runtime,
-      DevicePlugin plugin,
-      PluginTimings timings,
-      Duration staleTimeout,
-      Path podResourcesSocket) {
-    super(runtime, TYPE, plugin, timings);
+  public DeviceService(ComponentRuntime runtime, DevicePlugin plugin, DeviceSettings settings) {
+    super(runtime, TYPE, plugin, settings.timings());
+    this.settings = settings;
     this.plugin = plugin;
     resourceName = plugin.resourceName();
-    inventory =
-        new Inventory(
-            runtime, plugin, resourceName, guard("devices"), timings.pollInterval(), staleTimeout);
+    offered =
+        new OfferedDevices(
+            runtime.loop(),
+            runtime.metrics(),
+            plugin,
+            guard("devices"),
+            settings,
+            this::considerPreferring);
     releases =
         hasHook("released")
             ? new ReleaseTracker(
                 runtime,
                 plugin,
-                PodResourcesConnection.of(runtime, podResourcesSocket),
+                PodResourcesConnection.of(runtime, settings.podResourcesSocket()),
                 guard("pod listing", ReleaseTracker.LISTING_TIMEOUT, THREADS_PER_METHOD),
                 guard("released"),
                 timings.pollInterval())
             : null;
     if (releases != null) {
       // A new stream may be a new kubelet, whose pods are best seen before any of them ends.
-      inventory.messages().observe(releases::lookSoon);
+      offered.messages().observe(releases::lookSoon);
     }
-    options =
-        DevicePluginOptions.newBuilder()
-            .setPreStartRequired(hasHook("preStart"))
-            .setGetPreferredAllocationAvailable(hasHook("preferredAllocation"))
-            .build();
+    prefers = hasHook("preferredAllocation");
     ServerCallHandler<AllocateRequest, byte[]> allocate =
         releases != null || hasHook("allocate")
             ? Rpc.guarded(guard("allocate"), request -> allocate(request, this::allocateByPlugin))
@@ -93,8 +96,9 @@ final class DeviceService extends PluginService {
     definition =
         ServerServiceDefinition.builder(DevicePluginGrpc.SERVICE_NAME)
             .addMethod(
-                DevicePluginGrpc.getGetDevicePluginOptionsMethod(), Rpc.direct(request -> options))
-            .addMethod(Wire.LIST_AND_WATCH, inventory.messages().handler())
+                DevicePluginGrpc.getGetDevicePluginOptionsMethod(),
+                Rpc.direct(request -> options()))
+            .addMethod(Wire.LIST_AND_WATCH, offered.messages().handler())
             .addMethod(Wire.ALLOCATE, allocate)
             .addMethod(
                 DevicePluginGrpc.getGetPreferredAllocationMethod(),
@@ -105,11 +109,27 @@ final class DeviceService extends PluginService {
             .build();
   }
 
+  private DevicePluginOptions options() {
+    return DevicePluginOptions.newBuilder()
+        .setPreStartRequired(hasHook("preStart"))
+        .setGetPreferredAllocationAvailable(prefers)
+        .build();
+  }
+
+  /** The kubelet reads the options only at a registration. Any thread. */
+  private void considerPreferring(List<Device> devices) {
+    if (!prefers && settings.needsPreference().test(devices)) {
+      prefers = true;
+      runtime.loop().execute(() -> routes.forEach(DirectRoute::registerAgain));
+    }
+  }
+
   /** The way to the kubelet whose socket is in this directory. */
-  Route route(Path dir) {
+  public Route route(Path dir) {
     DirectRoute route =
         new DirectRoute(runtime, this, dir, DirectRoute.Hold.WHILE_STREAMING, this::register);
     watches.add(KubeletCheckpoint.watch(runtime.loop(), dir, resourceName, () -> forgotten(route)));
+    routes.add(route);
     return route;
   }
 
@@ -126,7 +146,7 @@ final class DeviceService extends PluginService {
             .setVersion(VERSION)
             .setEndpoint(endpoint)
             .setResourceName(resourceName)
-            .setOptions(options)
+            .setOptions(options())
             .build();
     return Rpc.call(kubelet, RegistrationGrpc.getRegisterMethod(), request, timeout);
   }
@@ -149,21 +169,24 @@ final class DeviceService extends PluginService {
   /** Later sockets follow a kubelet restart, when pods are waiting and the code is warm already. */
   @Override
   public CompletableFuture<?> warmUp(Channel channel) {
-    return warm ? super.warmUp(channel) : WarmUp.run(channel, options).thenRun(() -> warm = true);
+    return warm
+        ? super.warmUp(channel)
+        : WarmUp.run(channel, options(), settings.encoder()).thenRun(() -> warm = true);
   }
 
   @Override
   public CompletableFuture<?> open() {
     return releases == null
-        ? inventory.open()
-        : CompletableFuture.allOf(inventory.open(), releases.open());
+        ? offered.open()
+        : CompletableFuture.allOf(offered.open(), releases.open());
   }
 
   @Override
   public void close() {
     watches.forEach(Cancellable::cancel);
     watches.clear();
-    inventory.close();
+    routes.clear();
+    offered.close();
     if (releases != null) {
       releases.close();
     }
@@ -177,12 +200,12 @@ final class DeviceService extends PluginService {
 
   @Override
   protected void changed() {
-    inventory.changed();
+    offered.changed();
   }
 
   @Override
   protected ComponentHealth health() {
-    return releases == null ? inventory.health() : inventory.health().and(releases.health());
+    return releases == null ? offered.health() : offered.health().and(releases.health());
   }
 
   private interface Allocator<E extends Exception> {
@@ -193,7 +216,7 @@ final class DeviceService extends PluginService {
       throws E {
     ByteString response = ByteString.EMPTY;
     for (ContainerAllocateRequest container : request.getContainerRequestsList()) {
-      List<Device> devices = offered(container.getDevicesIdsList());
+      List<Device> devices = listed(container.getDevicesIdsList());
       for (Device device : devices) {
         if (device.health() != Health.HEALTHY) {
           throw refusal(Status.FAILED_PRECONDITION, device.id(), "is unhealthy");
@@ -203,7 +226,8 @@ final class DeviceService extends PluginService {
       response =
           response.concat(
               Wire.field(
-                  AllocateResponse.CONTAINER_RESPONSES_FIELD_NUMBER, allocation.toResponse()));
+                  AllocateResponse.CONTAINER_RESPONSES_FIELD_NUMBER,
+                  settings.encoder().apply(allocation)));
     }
     return response.toByteArray();
   }
@@ -212,7 +236,10 @@ final class DeviceService extends PluginService {
     if (releases != null) {
       releases.beforeAllocating(devices);
     }
-    Allocation allocation = Objects.requireNonNull(plugin.allocate(devices), "it returned null");
+    Allocation allocation =
+        hasHook("allocate")
+            ? Objects.requireNonNull(plugin.allocate(devices), "it returned null")
+            : Allocation.of(devices);
     if (releases != null) {
       releases.lookSoon();
     }
@@ -220,21 +247,22 @@ final class DeviceService extends PluginService {
   }
 
   private PreferredAllocationResponse prefer(PreferredAllocationRequest request) throws Exception {
-    DeviceList list = inventory.current();
+    DeviceList list = offered.current();
     PreferredAllocationResponse.Builder response = PreferredAllocationResponse.newBuilder();
     for (ContainerPreferredAllocationRequest container : request.getContainerRequestsList()) {
       List<Device> available = list.select(container.getAvailableDeviceIDsList());
       List<Device> required = list.select(container.getMustIncludeDeviceIDsList());
+      int size = container.getAllocationSize();
       List<Device> preferred =
-          available.isEmpty()
-              ? List.of()
-              : plugin.preferredAllocation(available, required, container.getAllocationSize());
+          hasHook("preferredAllocation") && !available.isEmpty()
+              ? plugin.preferredAllocation(available, required, size)
+              : AllocationPolicy.SPREAD.choose(available, required, size);
       // The kubelet treats the answer as a set, so it would pick at random from a longer ranking.
       List<String> ids =
           Stream.concat(required.stream(), preferred.stream())
               .map(Device::id)
               .distinct()
-              .limit(Math.max(0, container.getAllocationSize()))
+              .limit(Math.max(0, size))
               .toList();
       response.addContainerResponses(
           ContainerPreferredAllocationResponse.newBuilder().addAllDeviceIDs(ids));
@@ -243,15 +271,15 @@ final class DeviceService extends PluginService {
   }
 
   private PreStartContainerResponse preStart(PreStartContainerRequest request) throws Exception {
-    List<Device> devices = offered(request.getDevicesIdsList());
+    List<Device> devices = listed(request.getDevicesIdsList());
     if (!devices.isEmpty()) {
       plugin.preStart(devices);
     }
     return PreStartContainerResponse.getDefaultInstance();
   }
 
-  private List<Device> offered(List<String> ids) {
-    DeviceList list = inventory.current();
+  private List<Device> listed(List<String> ids) {
+    DeviceList list = offered.current();
     for (String id : ids) {
       if (!list.contains(id)) {
         throw refusal(Status.NOT_FOUND, id, "is not offered");

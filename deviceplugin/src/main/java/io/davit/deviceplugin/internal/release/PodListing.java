@@ -1,4 +1,4 @@
-package io.davit.deviceplugin;
+package io.davit.deviceplugin.internal.release;
 
 import io.davit.proto.podresources.ContainerResources;
 import io.davit.proto.podresources.PodResources;
@@ -12,7 +12,7 @@ import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** What one answer of the kubelet says about the holders of one resource. */
-final class PodListing {
+public final class PodListing {
   private record Entry(DeviceHolder holder, List<String> deviceIds) {}
 
   private final String kubelet;
@@ -20,7 +20,7 @@ final class PodListing {
   private final Set<String> inUse = new HashSet<>();
   private final Set<String> nameEndings = new HashSet<>();
 
-  PodListing(String kubelet, List<PodResources> pods, String resourceName) {
+  public PodListing(String kubelet, List<PodResources> pods, String resourceName) {
     this.kubelet = kubelet;
     for (PodResources pod : pods) {
       nameEndings.add(pod.getName().substring(pod.getName().lastIndexOf('-') + 1));
@@ -54,7 +54,7 @@ final class PodListing {
   }
 
   /** The holdings with the listed ones added or confirmed. The missing ones stay until released. */
-  List<Holding> mergeInto(List<Holding> known) {
+  public List<Holding> mergeInto(List<Holding> known) {
     Set<Entry> fresh = new LinkedHashSet<>(entries);
     List<Holding> merged = new ArrayList<>();
     for (Holding holding : known) {

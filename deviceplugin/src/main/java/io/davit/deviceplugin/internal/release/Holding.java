@@ -1,4 +1,4 @@
-package io.davit.deviceplugin;
+package io.davit.deviceplugin.internal.release;
 
 import com.google.common.io.ByteArrayDataOutput;
 import com.google.common.io.ByteStreams;
@@ -15,7 +15,7 @@ import java.util.List;
  * @param token tells it from a later pod with the same name and devices
  * @param kubelet the run of the kubelet that last listed it
  */
-record Holding(long token, DeviceHolder holder, List<String> deviceIds, String kubelet) {
+public record Holding(long token, DeviceHolder holder, List<String> deviceIds, String kubelet) {
   /** The version of the checkpoint's format. */
   static final int VERSION = 1;
 
@@ -23,7 +23,7 @@ record Holding(long token, DeviceHolder holder, List<String> deviceIds, String k
     return new Holding(token, holder, deviceIds, kubelet);
   }
 
-  static byte[] encode(List<Holding> holdings) {
+  public static byte[] encode(List<Holding> holdings) {
     ByteArrayDataOutput out = ByteStreams.newDataOutput();
     for (Holding holding : holdings) {
       out.writeLong(holding.token);
@@ -37,7 +37,7 @@ record Holding(long token, DeviceHolder holder, List<String> deviceIds, String k
     return out.toByteArray();
   }
 
-  static List<Holding> decode(byte[] bytes) throws IOException {
+  public static List<Holding> decode(byte[] bytes) throws IOException {
     DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes));
     List<Holding> holdings = new ArrayList<>();
     while (in.available() > 0) {

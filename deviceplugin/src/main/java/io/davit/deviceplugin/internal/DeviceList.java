@@ -1,10 +1,9 @@
-package io.davit.deviceplugin;
+package io.davit.deviceplugin.internal;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
-import com.google.common.collect.Maps;
 import io.davit.core.internal.grpc.Transport;
-import io.davit.core.internal.text.Errors;
+import io.davit.deviceplugin.Device;
 import io.davit.proto.deviceplugin.ListAndWatchResponse;
 import io.davit.proto.deviceplugin.NUMANode;
 import io.davit.proto.deviceplugin.TopologyInfo;
@@ -12,6 +11,7 @@ import io.davit.skeleton.Health;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -22,17 +22,17 @@ import java.util.Map;
  * after another, so only devices that changed are encoded again, and an unchanged list allocates
  * nothing.
  */
-final class DeviceList {
+public final class DeviceList {
   /** The kubelet ends the stream when a message is larger. */
-  static final int MAX_BYTES = Transport.GO_MAX_MESSAGE_BYTES;
+  public static final int MAX_BYTES = Transport.GO_MAX_MESSAGE_BYTES;
 
   /** A healthy device with an ID of one character. */
   private static final int MIN_ENTRY_BYTES = 14;
 
-  static final int MAX_DEVICES = MAX_BYTES / MIN_ENTRY_BYTES;
-  private static final int MAX_ID_LENGTH = 63;
+  public static final int MAX_DEVICES = MAX_BYTES / MIN_ENTRY_BYTES;
+
   private static final String UNHEALTHY = "Unhealthy";
-  static final DeviceList EMPTY =
+  public static final DeviceList EMPTY =
       new DeviceList(new Device[0], Map.of(), new byte[0], new int[1], UNHEALTHY);
 
   private final Device[] devices;
@@ -63,7 +63,7 @@ final class DeviceList {
    *
    * @throws IllegalArgumentException if the kubelet could not take the new list
    */
-  DeviceList update(List<Device> current) {
+  public DeviceList update(List<Device> current) {
     if (holdsExactly(current)) {
       return this;
     }
@@ -113,9 +113,6 @@ final class DeviceList {
             ByteBuffer.wrap(message, offsets[before], offsets[before + count] - offsets[before]));
         return count;
       }
-      if (before < 0) {
-        checkId(device.id());
-      }
       append(ByteBuffer.wrap(encode(device, spelling)));
       nextOffsets[at + 1] = (int) size;
       return 1;
@@ -128,7 +125,7 @@ final class DeviceList {
       for (int i = 0; i < most; i++) {
         Device old = devices[before + i];
         Device device = next[at + i];
-        boolean alike = old == device || (device != null && old.isListedLike(device));
+        boolean alike = old == device || (device != null && listsAlike(old, device));
         if (!alike || (!sameSpelling && old.health() != Health.HEALTHY)) {
           return i;
         }
@@ -151,12 +148,12 @@ final class DeviceList {
   }
 
   /** The same devices, none of them healthy. */
-  DeviceList allUnhealthy() {
+  public DeviceList allUnhealthy() {
     return update(Arrays.stream(devices).map(d -> d.withHealth(Health.UNHEALTHY)).toList());
   }
 
   /** The serialized {@code ListAndWatchResponse}. Callers must not change it. */
-  byte[] message() {
+  public byte[] message() {
     return message;
   }
 
@@ -175,7 +172,7 @@ final class DeviceList {
   /**
    * The listed devices among the IDs, once each, in the plugin's order: the kubelet's is random.
    */
-  List<Device> select(List<String> ids) {
+  public List<Device> select(List<String> ids) {
     int[] found = new int[ids.size()];
     for (int i = 0; i < found.length; i++) {
       found[i] = positions.getOrDefault(ids.get(i), -1);
@@ -203,24 +200,21 @@ final class DeviceList {
     return i == devices.length;
   }
 
-  private static void checkId(String id) {
-    boolean valid = !id.isBlank() && id.codePointCount(0, id.length()) <= MAX_ID_LENGTH;
-    for (int i = 0; valid && i < id.length(); i = id.offsetByCodePoints(i, 1)) {
-      int type = Character.getType(id.codePointAt(i));
-      valid = type != Character.CONTROL && type != Character.SURROGATE;
-    }
-    if (!valid) {
-      throw new IllegalArgumentException(
-          "device ID "
-              + Errors.quote(id)
-              + " must be 1 to "
-              + MAX_ID_LENGTH
-              + " printable characters");
-    }
+  /** Whether a list describes both alike; it says nothing of allocations. */
+  public static boolean listsAlike(Device one, Device other) {
+    return one.health() == other.health()
+        && one.id().equals(other.id())
+        && one.numaNodes().equals(other.numaNodes());
+  }
+
+  /** Whether this list was derived from the other with no device added, removed or moved. */
+  @SuppressWarnings("ReferenceEquality")
+  boolean keepsIdsOf(DeviceList earlier) {
+    return positions == earlier.positions;
   }
 
   private static Map<String, Integer> index(Device[] devices) {
-    Map<String, Integer> positions = Maps.newHashMapWithExpectedSize(devices.length);
+    Map<String, Integer> positions = HashMap.newHashMap(devices.length);
     for (int i = 0; i < devices.length; i++) {
       String id = devices[i].id();
       checkArgument(

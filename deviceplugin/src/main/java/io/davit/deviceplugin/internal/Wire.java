@@ -1,4 +1,4 @@
-package io.davit.deviceplugin;
+package io.davit.deviceplugin.internal;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedOutputStream;
@@ -18,8 +18,8 @@ import java.io.UncheckedIOException;
  * The two methods whose responses are assembled as bytes. A list is then encoded once for all
  * streams, and an allocation avoids generated map fields, which load all of protobuf's descriptors.
  */
-final class Wire {
-  static final MethodDescriptor<Empty, byte[]> LIST_AND_WATCH =
+public final class Wire {
+  public static final MethodDescriptor<Empty, byte[]> LIST_AND_WATCH =
       raw(DevicePluginGrpc.getListAndWatchMethod());
   static final MethodDescriptor<AllocateRequest, byte[]> ALLOCATE =
       raw(DevicePluginGrpc.getAllocateMethod());
@@ -27,7 +27,7 @@ final class Wire {
   private Wire() {}
 
   /** A string or an embedded message, with its tag. Fields one after another are a message. */
-  static ByteString field(int number, ByteString value) {
+  public static ByteString field(int number, ByteString value) {
     byte[] field = new byte[CodedOutputStream.computeBytesSize(number, value)];
     try {
       CodedOutputStream.newInstance(field).writeBytes(number, value);
@@ -38,7 +38,7 @@ final class Wire {
   }
 
   /** One entry of a map from strings to strings. */
-  static ByteString mapEntry(int number, String key, String value) {
+  public static ByteString mapEntry(int number, String key, String value) {
     return field(
         number,
         field(1, ByteString.copyFromUtf8(key)).concat(field(2, ByteString.copyFromUtf8(value))));

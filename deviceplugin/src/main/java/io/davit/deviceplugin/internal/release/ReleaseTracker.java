@@ -1,4 +1,4 @@
-package io.davit.deviceplugin;
+package io.davit.deviceplugin.internal.release;
 
 import io.davit.core.Checkpoint;
 import io.davit.core.ComponentHealth;
@@ -9,6 +9,8 @@ import io.davit.core.internal.concurrent.Poller;
 import io.davit.core.internal.grpc.Sockets;
 import io.davit.core.internal.status.FailureState;
 import io.davit.core.internal.text.Errors;
+import io.davit.deviceplugin.Device;
+import io.davit.deviceplugin.DevicePlugin;
 import io.davit.proto.podresources.PodResources;
 import io.davit.skeleton.internal.PodResourcesConnection;
 import java.io.IOException;
@@ -31,11 +33,11 @@ import org.slf4j.LoggerFactory;
  * that listed it no longer does; a later kubelet that knows its pods does not list it; or the
  * kubelet allocates one of its devices again.
  */
-final class ReleaseTracker {
+public final class ReleaseTracker {
   private static final Logger log = LoggerFactory.getLogger(ReleaseTracker.class);
 
   /** Above what the connection may take by itself, so that its error is the one reported. */
-  static final Duration LISTING_TIMEOUT = Duration.ofSeconds(30);
+  public static final Duration LISTING_TIMEOUT = Duration.ofSeconds(30);
 
   /** How long a kubelet gets to admit its pods, which it does one by one. */
   private static final Duration SETTLE = Duration.ofSeconds(30);
@@ -66,7 +68,7 @@ final class ReleaseTracker {
   private long answeredAt;
   private @Nullable Long contactSince;
 
-  ReleaseTracker(
+  public ReleaseTracker(
       ComponentRuntime runtime,
       DevicePlugin plugin,
       PodResourcesConnection connection,
@@ -81,18 +83,20 @@ final class ReleaseTracker {
     this.listing = listing;
     this.releasing = releasing;
     outage = new FailureState(log, "the pod listing of " + resourceName);
-    poller = new Poller<>(runtime, listing, interval, this::survey, this::accept);
+    poller = new Poller<>(runtime.loop(), listing, interval, this::survey, this::accept);
   }
 
   /** Fails if the checkpoint cannot be read, since then no allocation could be answered. */
-  CompletableFuture<?> open() {
+  public CompletableFuture<?> open() {
+    runtime.loop().check();
     open = true;
     answeredAt = runtime.loop().nanoTime();
     poller.start();
     return runtime.loop().blocking(this::read);
   }
 
-  void close() {
+  public void close() {
+    runtime.loop().check();
     open = false;
     poller.stop();
     if (soon != null) {
@@ -102,27 +106,26 @@ final class ReleaseTracker {
   }
 
   /** Lists ahead of the next poll, which a short-lived pod might not last until. Any thread. */
-  void lookSoon() {
+  public void lookSoon() {
     runtime
         .loop()
-        .execute(
-            () -> {
-              if (open && soon == null) {
-                soon =
-                    runtime
-                        .loop()
-                        .schedule(
-                            SOON,
-                            () -> {
-                              soon = null;
-                              poller.changed();
-                            });
-              }
-            });
+        .execute(() -> {
+          if (open && soon == null) {
+            soon =
+                runtime
+                    .loop()
+                    .schedule(
+                        SOON,
+                        () -> {
+                          soon = null;
+                          poller.changed();
+                        });
+          }
+        });
   }
 
   /** Releases the devices from their last holders, on the calling thread. */
-  void beforeAllocating(List<Device> devices) throws Exception {
+  public void beforeAllocating(List<Device> devices) throws Exception {
     Set<String> ids = devices.stream().map(Device::id).collect(Collectors.toSet());
     for (Holding holding : read()) {
       if (holding.deviceIds().stream().anyMatch(ids::contains)) {
@@ -131,7 +134,7 @@ final class ReleaseTracker {
     }
   }
 
-  ComponentHealth health() {
+  public ComponentHealth health() {
     List<String> problems =
         Stream.of(Optional.ofNullable(silence), listing.lastFailure(), releasing.lastFailure())
             .flatMap(Optional::stream)
@@ -209,7 +212,7 @@ final class ReleaseTracker {
           .loop()
           .then(
               releasing.run(() -> release(holding)),
-              (unused, error) -> underWay.remove(holding.token()));
+              (_, error) -> underWay.remove(holding.token()));
     }
   }
 

@@ -1,4 +1,4 @@
-package io.davit.deviceplugin;
+package io.davit.deviceplugin.internal;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
@@ -17,9 +17,9 @@ import java.time.Duration;
  * <p>The file is private to the kubelet, so only the loss of an entry that we have seen counts. A
  * file that is missing or in another format changes nothing. Confined to the loop.
  */
-final class KubeletCheckpoint {
-  static final String FILE = "kubelet_internal_checkpoint";
-  static final Duration INTERVAL = Duration.ofSeconds(15);
+public final class KubeletCheckpoint {
+  public static final String FILE = "kubelet_internal_checkpoint";
+  public static final Duration INTERVAL = Duration.ofSeconds(15);
 
   private boolean listed;
 
