@@ -309,6 +309,11 @@ public final class FakeKubelet implements AutoCloseable {
     return run.dra().health(driver);
   }
 
+  /** The message of each device's health, by {@code pool/device}; empty once that is unknown. */
+  public Map<String, String> draHealthMessages(String driver) {
+    return run.dra().healthMessages(driver);
+  }
+
   /**
    * Connects to the driver anew, as the kubelet does after an idle half hour. The old connection
    * lasts as long as a health stream on it.

@@ -140,6 +140,9 @@ final class PodResourcesService extends PodResourcesListerGrpc.PodResourcesListe
                 .setDriverName(held.driver())
                 .setPoolName(device.getPoolName())
                 .setDeviceName(device.getDeviceName());
+        if (device.hasShareId()) {
+          entry.setShareId(device.getShareId());
+        }
         device.getCdiDeviceIdsList().forEach(id -> entry.addCdiDevicesBuilder().setName(id));
       }
     }

@@ -312,11 +312,10 @@ class FakeKubeletTest {
 
     driver.kill();
 
-    eventually(
-        () -> {
-          clock.advance(Duration.ofSeconds(30));
-          return wipes.size() > 1;
-        });
+    eventually(() -> {
+      clock.advance(Duration.ofSeconds(30));
+      return wipes.size() > 1;
+    });
     assertThat(wipes.get(1)).containsExactly(DRIVER);
   }
 
@@ -328,7 +327,9 @@ class FakeKubeletTest {
 
   private ScriptedPlugin draDriver(String file) throws IOException {
     return sandbox
-        .closeAfter(new ScriptedPlugin(runtime, "DRAPlugin", DRIVER, "v1.DRAPlugin"))
+        .closeAfter(
+            new ScriptedPlugin(
+                runtime, "DRAPlugin", DRIVER, "v1.DRAPlugin", "v1alpha1.DRAResourceHealth"))
         .serve(kubelet.pluginRegistryDir().resolve(file));
   }
 

@@ -86,7 +86,8 @@ final class WarmUp {
   private static void encodeSample(Function<Allocation, ByteString> encoder) {
     Path path = Path.of("/sample");
     Device device = Device.of("a").withNode(path).withMount(path, path);
-    var _ = encoder.apply(Allocation.of(List.of(device.withEnv("A", "1"), device.withEnv("A", "2"))));
+    var _ =
+        encoder.apply(Allocation.of(List.of(device.withEnv("A", "1"), device.withEnv("A", "2"))));
     var _ = encoder.apply(Allocation.of(List.of(device, Device.of("b").withEnv("A", "1"))));
   }
 }
