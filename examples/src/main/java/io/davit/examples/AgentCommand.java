@@ -2,6 +2,7 @@ package io.davit.examples;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
+import com.google.common.base.Splitter;
 import io.davit.core.NodeAgent;
 import io.davit.eviction.EvictionManager;
 import io.davit.reporter.ReporterManager;
@@ -9,6 +10,8 @@ import io.davit.resource.ResourceManager;
 import io.davit.resource.TopologyPolicy;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -38,18 +41,28 @@ final class AgentCommand implements Callable<Integer> {
           "Also host QRM plugins, with the topology policy none, best-effort, restricted, single-numa-node or numeric.")
   private @Nullable String qrm;
 
+  @Option(
+      names = "--qrm-alias",
+      paramLabel = "FROM=TO",
+      description =
+          "Send requests for the resource FROM to the QRM plugin of TO. The quantity is not converted. May be repeated.")
+  private List<String> aliases = new ArrayList<>();
+
   @Option(names = "--dry-run", description = "Call the plugins, but publish and evict nothing.")
   private boolean dryRun;
 
   @Override
   public Integer call() throws InterruptedException {
     NodeAgent.Builder agent = common.applyTo(NodeAgent.builder());
-    if (qrm != null) {
-      checkArgument(!dryRun, "--qrm has no dry run, since plugins keep what they allocate");
-      agent.add(ResourceManager.builder().topologyPolicy(TopologyPolicy.parse(qrm)).build());
-    }
     boolean publish = !dryRun && hasApiServer();
     ReporterManager.Builder reporters = ReporterManager.builder().publish(publish);
+    checkArgument(qrm != null || aliases.isEmpty(), "--qrm-alias needs --qrm");
+    if (qrm != null) {
+      checkArgument(!dryRun, "--qrm has no dry run, since plugins keep what they allocate");
+      ResourceManager resources = resourceManager(TopologyPolicy.parse(qrm));
+      reporters.add(resources.topologyReporter());
+      agent.add(resources);
+    }
     if (eviction) {
       EvictionManager evictions = EvictionManager.builder().dryRun(dryRun).build();
       reporters.add(evictions.taintReporter());
@@ -60,6 +73,16 @@ final class AgentCommand implements Callable<Integer> {
     }
     agent.add(reporters.build()).build().runUntilShutdown();
     return 0;
+  }
+
+  private ResourceManager resourceManager(TopologyPolicy policy) {
+    ResourceManager.Builder builder = ResourceManager.builder().topologyPolicy(policy);
+    for (String alias : aliases) {
+      List<String> names = Splitter.on('=').splitToList(alias);
+      checkArgument(names.size() == 2, "--qrm-alias \"%s\" must read FROM=TO", alias);
+      builder.resourceAlias(names.getFirst(), names.getLast());
+    }
+    return builder.build();
   }
 
   private static boolean hasApiServer() {

@@ -11,7 +11,10 @@ class AgentCommandTest {
   @ParameterizedTest
   @CsvSource({
     "--qrm=strict, --eviction, \"strict\" is not one of",
-    "--qrm=none, --dry-run, --qrm has no dry run"
+    "--qrm=none, --dry-run, --qrm has no dry run",
+    "--qrm=none, --qrm-alias=cpu, \"cpu\" must read FROM=TO",
+    "--qrm=none, --qrm-alias=a b=cpu, resourceAlias \"a b\" must be",
+    "--eviction, --qrm-alias=a=cpu, --qrm-alias needs --qrm"
   })
   void aWrongChoiceOfOptionsIsAUsageError(
       String first, String second, String message, @TempDir Path dir)

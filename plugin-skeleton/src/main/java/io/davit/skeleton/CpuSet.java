@@ -1,24 +1,16 @@
 package io.davit.skeleton;
 
-import com.google.common.base.Ascii;
-import com.google.common.base.Splitter;
+import io.davit.core.internal.text.IdLists;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.BitSet;
 import java.util.StringJoiner;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** An immutable set of CPUs or NUMA nodes, written as Linux lists them: {@code 0-3,8}. */
 public final class CpuSet {
-  /** The most CPUs that Linux can be built for, less one. */
-  private static final int MAX_ID = 8191;
-
-  private static final Pattern RANGE = Pattern.compile("(\\d{1,9})(?:\\s*-\\s*(\\d{1,9}))?");
-
   private final BitSet ids;
 
   private CpuSet(BitSet ids) {
@@ -29,7 +21,7 @@ public final class CpuSet {
   public static CpuSet of(int... ids) {
     BitSet bits = new BitSet();
     for (int id : ids) {
-      bits.set(checkId(id));
+      bits.set(IdLists.checkId(id));
     }
     return new CpuSet(bits);
   }
@@ -40,22 +32,7 @@ public final class CpuSet {
    * @throws IllegalArgumentException naming the part that is wrong
    */
   public static CpuSet parse(String text) {
-    BitSet bits = new BitSet();
-    if (!text.isBlank()) {
-      for (String part : Splitter.on(',').trimResults().split(text)) {
-        Matcher range = RANGE.matcher(part);
-        if (!range.matches()) {
-          throw malformed(part, "is neither a number nor a range such as 0-3");
-        }
-        int first = Integer.parseInt(range.group(1));
-        int last = range.group(2) == null ? first : Integer.parseInt(range.group(2));
-        if (first > last) {
-          throw malformed(part, "runs backwards");
-        }
-        bits.set(first, checkId(last) + 1);
-      }
-    }
-    return new CpuSet(bits);
+    return new CpuSet(IdLists.parse(text));
   }
 
   /** Parses a file such as {@code /sys/devices/system/cpu/online}. */
@@ -94,18 +71,6 @@ public final class CpuSet {
     BitSet result = (BitSet) ids.clone();
     result.andNot(other.ids);
     return new CpuSet(result);
-  }
-
-  private static int checkId(int id) {
-    if (id < 0 || id > MAX_ID) {
-      throw malformed(Integer.toString(id), "is outside 0-" + MAX_ID);
-    }
-    return id;
-  }
-
-  private static IllegalArgumentException malformed(String part, String why) {
-    String shown = Ascii.truncate(part, 40, "...").replaceAll("\\p{Cntrl}", "?");
-    return new IllegalArgumentException("malformed cpuset: \"" + shown + "\" " + why);
   }
 
   @Override

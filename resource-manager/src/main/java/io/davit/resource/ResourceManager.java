@@ -1,37 +1,36 @@
 package io.davit.resource;
 
+import com.google.common.collect.Maps;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.core.AgentContext;
 import io.davit.core.Component;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
 import io.davit.core.internal.ComponentRuntime;
-import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.grpc.Sockets;
 import io.davit.core.internal.text.Checks;
 import io.davit.core.internal.text.Names;
 import io.davit.kube.internal.KubeApi;
-import io.davit.kube.internal.NodePods;
+import io.davit.node.Machine;
+import io.davit.node.internal.CgroupIndex;
+import io.davit.nri.internal.NriClient;
 import io.davit.proto.qrm.ResourceAllocationInfo;
 import io.davit.resource.internal.ManagerSettings;
 import io.davit.resource.internal.ResourceHost;
-import io.davit.resource.internal.admission.Admission;
-import io.davit.resource.internal.admission.PodCheckpoints;
 import io.davit.resource.internal.admission.PodState;
-import io.davit.resource.internal.topology.HintMerger;
-import io.davit.resource.internal.topology.NumaNodes;
+import io.davit.resource.internal.admission.TrackedPod;
+import io.davit.resource.internal.enforce.Enforcement;
+import io.davit.resource.internal.report.TopologyReporter;
 import io.davit.skeleton.CpuSet;
 import io.davit.skeleton.QrmPlugin;
-import io.davit.skeleton.internal.PluginRunner;
-import io.davit.skeleton.internal.PluginTimings;
-import io.davit.skeleton.internal.service.QrmService;
+import io.davit.skeleton.ReporterPlugin;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -39,35 +38,39 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Hosts QRM plugins. For each pod on this node it asks them for NUMA hints and allocations, keeps
- * those in checkpoints, applies them to the pod's containers, and releases them when the pod ends.
- * It works beside the kubelet, so a pod that is refused still runs, without an allocation.
+ * those in checkpoints, has the pod's containers created with them, and releases them when the pod
+ * ends. Where the runtime offers no NRI socket, it writes the cgroups of running containers
+ * instead, and a pod that is refused still runs.
  *
  * <pre>{@code
  * ResourceManager.builder().topologyPolicy(TopologyPolicy.RESTRICTED).build().runUntilShutdown();
  * }</pre>
  *
- * <p>By default it finds plugins in {@code /var/lib/katalyst/plugin-socks}, uses the policy {@code
- * best-effort}, writes cpusets under {@code /sys/fs/cgroup}, gives each call 10 s, reconciles every
- * 5 s, and owes a plugin that is away its RemovePod calls for a day. Of two managers with one state
- * directory, the second stands by until the first stops.
+ * <p>By default it finds plugins in {@code /var/lib/katalyst/plugin-socks} and the runtime at
+ * {@code /var/run/nri/nri.sock}, uses the policy {@code best-effort}, gives each call 10 s, and
+ * reconciles every 5 s. Of two managers with one state directory, the second stands by until the
+ * first stops. The HTTP endpoint's page {@code /allocations} tells why each container has what it
+ * has.
  */
 public final class ResourceManager extends Component {
-  private static final Path ONLINE_NODES = Path.of("/sys/devices/system/node/online");
-
   private final ManagerSettings settings;
   private final List<QrmPlugin> inProcess;
   private final @Nullable KubernetesClient client;
-  private final List<PluginRunner> runners = new CopyOnWriteArrayList<>();
+  private final TopologyReporter reporter;
   private volatile @Nullable Running running;
 
-  private record Running(ComponentRuntime runtime, ResourceHost host, PodCheckpoints checkpoints) {}
+  private record Running(EventLoop loop, ResourceHost host) {
+    <T> T ask(Function<ResourceHost, T> question) {
+      return loop.call(() -> question.apply(host));
+    }
+  }
 
   private ResourceManager(Builder builder) {
     super("resource-manager", builder);
@@ -79,12 +82,21 @@ public final class ResourceManager extends Component {
             builder.alignedResources,
             Map.copyOf(builder.aliases),
             Optional.ofNullable(builder.numaNodes),
-            builder.applier,
-            builder.containerLogDir,
+            new Enforcement.Settings(
+                builder.applier,
+                Optional.of(builder.nriSocket).filter(_ -> builder.nri),
+                builder.containerLogDir,
+                builder.machine,
+                builder.callTimeout),
             Optional.ofNullable(builder.legacySocket),
             builder.reconcileInterval,
             builder.callTimeout,
             builder.gracePeriod);
+    reporter =
+        new TopologyReporter(
+            builder.policy,
+            builder.machine,
+            () -> Optional.ofNullable(running).flatMap(now -> now.ask(ResourceHost::holdings)));
   }
 
   public static Builder builder() {
@@ -92,13 +104,31 @@ public final class ResourceManager extends Component {
   }
 
   /**
-   * What a pod holds, by container name and resource name. It is empty until the pod has been
-   * admitted, and shows only what has reached the disk.
+   * What a pod holds, by container name and resource name. What it holds as a whole is under the
+   * name {@code *}. It is empty until the pod has been admitted, and shows only what has reached
+   * the disk. A static pod is found by its mirror's UID too.
    *
    * @throws IllegalStateException if the manager is not running
    */
   public Map<String, Map<String, ResourceAllocationInfo>> allocations(String podUid) {
-    return ask(host -> host.state(podUid)).map(PodState::allocations).orElse(Map.of());
+    return ask(host -> host.pods().find(podUid).map(TrackedPod::state))
+        .map(PodState::allocations)
+        .orElse(Map.of());
+  }
+
+  /**
+   * As {@link #allocations(String)}, for every pod that holds anything, by the kubelet's UID.
+   *
+   * @throws IllegalStateException if the manager is not running
+   */
+  public Map<String, Map<String, Map<String, ResourceAllocationInfo>>> allocations() {
+    Map<String, PodState> states =
+        ask(host ->
+            host.pods().all().stream()
+                .collect(Collectors.toMap(TrackedPod::kubeletUid, TrackedPod::state)));
+    var all = new TreeMap<>(Maps.transformValues(states, PodState::allocations));
+    all.values().removeIf(Map::isEmpty);
+    return Collections.unmodifiableMap(all);
   }
 
   /**
@@ -107,7 +137,8 @@ public final class ResourceManager extends Component {
    * @throws IllegalStateException if the manager is not running
    */
   public Optional<ResourceEndpoint> endpoint(String resourceName) {
-    return ask(host -> host.registry().get(resourceName));
+    return Optional.ofNullable(ask(ResourceHost::clients).get(resourceName))
+        .map(ResourceEndpoint::new);
   }
 
   /**
@@ -116,7 +147,15 @@ public final class ResourceManager extends Component {
    * @throws IllegalStateException if the manager is not running
    */
   public List<ResourceEndpoint> endpoints() {
-    return ask(host -> List.copyOf(host.registry().active().values()));
+    return ask(ResourceHost::clients).values().stream().map(ResourceEndpoint::new).toList();
+  }
+
+  /**
+   * The plugin {@code qrm-topology-reporter}, which reports the {@code topologyZone} and {@code
+   * topologyPolicy} that Katalyst's scheduler reads. Add it to the agent's reporter manager.
+   */
+  public ReporterPlugin topologyReporter() {
+    return reporter;
   }
 
   private <T> T ask(Function<ResourceHost, T> question) {
@@ -124,80 +163,38 @@ public final class ResourceManager extends Component {
     if (now == null) {
       throw new IllegalStateException(name() + " is not running");
     }
-    return now.runtime().loop().call(() -> question.apply(now.host()));
+    return now.ask(question);
   }
 
   @Override
   protected void onStart(AgentContext context) throws IOException {
     ComponentRuntime runtime = ComponentRuntime.of(context);
-    Admission.Placement placement = placement();
-    NodePods pods = NodePods.of(runtime, KubeApi.of(runtime, client), runtime.nodeName());
-    PodCheckpoints checkpoints = new PodCheckpoints(runtime);
-    // Plugins in this process read their own checkpoints at start, so they wait for a takeover too.
-    Runnable startPlugins = () -> runners.forEach(PluginRunner::start);
-    ResourceHost host =
-        runtime
-            .loop()
-            .call(
-                () ->
-                    new ResourceHost(
-                        runtime, settings, placement, checkpoints, pods, startPlugins));
-    running = new Running(runtime, host, checkpoints);
-    for (QrmPlugin plugin : inProcess) {
-      // A little less than the host allows, so that the plugin's own time-out is the one reported.
-      PluginTimings timings =
-          PluginTimings.DEFAULT.withCallTimeout(
-              settings.callTimeout().multipliedBy(4).dividedBy(5));
-      runners.add(
-          PluginRunner.inProcess(
-              runtime, new QrmService(runtime, plugin, timings), host.registry()));
-    }
-    Optional<Map<String, PodState>> saved = checkpoints.takeOver();
-    runtime.loop().run(() -> host.start(saved, settings.reconcileInterval()));
-  }
-
-  private Admission.Placement placement() throws IOException {
-    CpuSet ids = settings.numaNodes().orElse(CpuSet.of(0));
-    // A kernel built without NUMA support has no such file, and in effect one node.
-    if (settings.numaNodes().isEmpty() && Files.exists(ONLINE_NODES)) {
-      ids = CpuSet.read(ONLINE_NODES);
-    }
-    if (settings.policy() != TopologyPolicy.NONE && ids.size() > NumaNodes.MAX_NODES) {
-      throw new IllegalArgumentException(
-          "topologyPolicy %s works with at most %d NUMA nodes, and this machine has %d; use none"
-              .formatted(settings.policy(), NumaNodes.MAX_NODES, ids.size()));
-    }
-    NumaNodes nodes = new NumaNodes(ids);
-    return new Admission.Placement(
-        nodes, new HintMerger(settings.policy(), nodes.all(), settings.alignedResources()));
+    ResourceHost started =
+        new ResourceHost(runtime, KubeApi.of(runtime, client), settings, inProcess, reporter);
+    running = new Running(runtime.loop(), started);
+    context.addJsonPage(
+        "/allocations",
+        query -> ask(host -> host.page(Optional.ofNullable(query.get("pod")))).toString());
+    started.start();
   }
 
   @Override
   protected void onClose() {
     Running now = running;
     running = null;
-    if (now == null) {
-      return;
-    }
-    try {
-      now.runtime().loop().run(now.host()::stop);
-      PluginRunner.closeAll(runners);
-    } finally {
-      now.checkpoints().close();
-      Futures.await(now.runtime().loop().call(now.host()::close), Duration.ofSeconds(20));
+    if (now != null) {
+      now.host().close();
     }
   }
 
   @Override
   protected ComponentHealth onHealth() {
-    return ask(ResourceHost::health).and(PluginRunner.problems(runners));
+    return ask(ResourceHost::health);
   }
 
   @Override
   protected List<PluginStatus> onPlugins() {
-    List<PluginStatus> statuses = new ArrayList<>(ask(ResourceHost::plugins));
-    statuses.addAll(PluginRunner.unregistered(runners));
-    return statuses;
+    return ask(ResourceHost::plugins);
   }
 
   /** The settings of a manager. */
@@ -206,7 +203,10 @@ public final class ResourceManager extends Component {
     private final Map<String, String> aliases = new HashMap<>();
     private TopologyPolicy policy = TopologyPolicy.BEST_EFFORT;
     private Set<String> alignedResources = Set.of("cpu", "memory");
-    private AllocationApplier applier = AllocationApplier.cpusets(Path.of("/sys/fs/cgroup"));
+    private AllocationApplier applier = AllocationApplier.cpusets(CgroupIndex.standardMount());
+    private Machine machine = Machine.local();
+    private boolean nri = true;
+    private Path nriSocket = NriClient.STANDARD_SOCKET;
     private Path containerLogDir = Path.of("/var/log/containers");
     private Duration reconcileInterval = Duration.ofSeconds(5);
     private Duration callTimeout = Duration.ofSeconds(10);
@@ -250,13 +250,14 @@ public final class ResourceManager extends Component {
     }
 
     /**
-     * Sends requests for one resource to the plugin of another. A container may not ask for both.
+     * Sends requests for one resource to the plugin of another. The quantity is not converted, so
+     * the plugin must know its unit. A container may not ask for both.
      */
     @CanIgnoreReturnValue
     public Builder resourceAlias(String requested, String pluginResource) {
-      aliases.put(
-          Names.checkQualifiedName("resourceAlias", requested.strip()),
-          Names.checkQualifiedName("resourceAlias", pluginResource.strip()));
+      String from = Names.checkQualifiedName("resourceAlias", requested.strip());
+      String to = Names.checkQualifiedName("resourceAlias", pluginResource.strip());
+      aliases.put(from, to);
       return this;
     }
 
@@ -270,7 +271,31 @@ public final class ResourceManager extends Component {
       return this;
     }
 
-    /** Replaces the way in which allocations reach containers. */
+    /** Where the CPUs and NUMA nodes are read. The default is the machine that this runs on. */
+    @CanIgnoreReturnValue
+    public Builder machine(Machine machine) {
+      this.machine = Objects.requireNonNull(machine, "machine");
+      return this;
+    }
+
+    /** Whether to enforce through NRI while its socket exists, which is the default. */
+    @CanIgnoreReturnValue
+    public Builder nri(boolean enabled) {
+      nri = enabled;
+      return this;
+    }
+
+    /** The runtime's NRI socket. Its directory must be writable. */
+    @CanIgnoreReturnValue
+    public Builder nriSocket(Path socket) {
+      nriSocket = checkSocket("nriSocket", socket);
+      return this;
+    }
+
+    /**
+     * Replaces the writing of cgroups. An applier of one's own is called beside NRI too, unless
+     * {@link #nri} turns that off.
+     */
     @CanIgnoreReturnValue
     public Builder applier(AllocationApplier applier) {
       this.applier = Objects.requireNonNull(applier, "applier");
@@ -293,13 +318,17 @@ public final class ResourceManager extends Component {
      */
     @CanIgnoreReturnValue
     public Builder legacySocket(Path socket) {
+      legacySocket = checkSocket("legacySocket", socket);
+      return this;
+    }
+
+    private static Path checkSocket(String setting, Path socket) {
       Path absolute = socket.toAbsolutePath().normalize();
       if (socket.toString().isBlank() || absolute.getParent() == null) {
-        throw new IllegalArgumentException("legacySocket \"" + socket + "\" must name a file");
+        throw new IllegalArgumentException(setting + " \"" + socket + "\" must name a file");
       }
       Sockets.checkLength(absolute);
-      legacySocket = absolute;
-      return this;
+      return absolute;
     }
 
     /** How often plugins are asked what they hold, and failed steps are tried again. */
@@ -317,8 +346,8 @@ public final class ResourceManager extends Component {
     }
 
     /**
-     * How long a stopped plugin is still owed RemovePod for pods that have ended. Live pods keep
-     * their allocations however long it is away.
+     * How long a stopped plugin stays listed, with its meters; by default a day. However long it is
+     * away, live pods keep their allocations, and it gets RemovePod for the others on its return.
      */
     @CanIgnoreReturnValue
     public Builder gracePeriod(Duration period) {

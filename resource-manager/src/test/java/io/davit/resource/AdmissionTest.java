@@ -75,15 +75,14 @@ class AdmissionTest {
 
     List<ResourceRequest> requests = cpu.requests(ResourceRequest.class);
     assertThat(requests)
-        .map(
-            r ->
-                "%s %s %d %s %s"
-                    .formatted(
-                        r.getContainerName(),
-                        r.getContainerType(),
-                        r.getContainerIndex(),
-                        r.getResourceRequestsMap(),
-                        r.hasHint() ? "allocate" : "hints"))
+        .map(r ->
+            "%s %s %d %s %s"
+                .formatted(
+                    r.getContainerName(),
+                    r.getContainerType(),
+                    r.getContainerIndex(),
+                    r.getResourceRequestsMap(),
+                    r.hasHint() ? "allocate" : "hints"))
         .containsExactly(
             "setup INIT 0 {cpu=2.0} hints",
             "setup INIT 0 {cpu=2.0} allocate",
@@ -217,10 +216,9 @@ class AdmissionTest {
     ListOfTopologyHints onNodeOne =
         ListOfTopologyHints.newBuilder().addHints(QrmResponses.hint(CpuSet.of(1), true)).build();
     register(
-        cpu.onAllocate(
-            request ->
-                QrmResponses.allocation(
-                    request, info("1").toBuilder().setResourceHints(onNodeOne).build())));
+        cpu.onAllocate(request ->
+            QrmResponses.allocation(
+                request, info("1").toBuilder().setResourceHints(onNodeOne).build())));
     node.put(pod("a", "cpu", "memory"));
     node.awaitApplied("a", Map.of("cpu", "1"));
 
@@ -235,20 +233,28 @@ class AdmissionTest {
   }
 
   @Test
-  void aResizeAllocatesAgainOnlyPastWhatIsHeld() throws IOException {
+  void aGrantedResizeReachesThePluginAndADeferredOneDoesNot() throws IOException {
     node.start();
     register(cpu);
-    PodBuilder pod = pod("a", "cpu");
+    PodBuilder pod = pod("a", "cpu").granted("main", Map.of("cpu", "1"));
     node.put(pod);
     node.awaitApplied("a", Map.of("cpu", "1"));
+
     node.put(
-        pod.container("main", Map.of("cpu", "500m"))
-            .containerStatus("main", "x://a2", ContainerState.RUNNING));
+        pod.container("main", Map.of("cpu", "2"))
+            .containerStatus("main", "x://a2", ContainerState.RUNNING)
+            .granted("main", Map.of("cpu", "1")));
     node.awaitApplied("a2", Map.of("cpu", "1"));
     cpu.onAllocate(request -> answer(request, "1-2"));
-    node.put(pod.container("main", Map.of("cpu", "2")));
+    node.put(pod.granted("main", Map.of("cpu", "2")));
     node.awaitApplied("a2", Map.of("cpu", "1-2"));
-    assertThat(asked(cpu)).hasSize(2);
+    cpu.onAllocate(request -> answer(request, "0"));
+    node.put(pod.container("main", Map.of("cpu", "500m")).granted("main", Map.of("cpu", "500m")));
+    node.awaitApplied("a2", Map.of("cpu", "0"));
+
+    assertThat(cpu.requests(ResourceRequest.class))
+        .map(request -> request.getResourceRequestsOrThrow("cpu"))
+        .containsExactly(1.0, 2.0, 0.5);
   }
 
   @Test
@@ -261,9 +267,8 @@ class AdmissionTest {
     register(
         cpu,
         node.stub("gpu", "")
-            .onAllocate(
-                request ->
-                    ResourceAllocationResponse.newBuilder().setAllocationResult(extras).build()));
+            .onAllocate(request ->
+                ResourceAllocationResponse.newBuilder().setAllocationResult(extras).build()));
     node.put(pod("a", "cpu", "gpu"));
     node.awaitApplied("a", Map.of("cpu", "1", "memory", "0"));
   }
@@ -275,24 +280,21 @@ class AdmissionTest {
     ResourcePluginStub bad =
         node.stub("bad", "")
             .options(ALIGNED)
-            .onTopologyHints(
-                request ->
-                    QrmResponses.hints(
-                        request,
-                        List.of(
-                            QrmResponses.hint(
-                                CpuSet.of(request.getPodName().equals("numa") ? 5 : 0), true))))
-            .onAllocate(
-                request ->
-                    switch (request.getPodName()) {
-                      case "cpuset" -> answer(request, "3-1");
-                      case "huge" -> answer(request, " ".repeat(70_000));
-                      case "nan" ->
-                          QrmResponses.allocation(
-                              request,
-                              info("1").toBuilder().setAllocatedQuantity(Double.NaN).build());
-                      default -> answer(request, "1").toBuilder().setPodUid("good").build();
-                    });
+            .onTopologyHints(request ->
+                QrmResponses.hints(
+                    request,
+                    List.of(
+                        QrmResponses.hint(
+                            CpuSet.of(request.getPodName().equals("numa") ? 5 : 0), true))))
+            .onAllocate(request ->
+                switch (request.getPodName()) {
+                  case "cpuset" -> answer(request, "3-1");
+                  case "huge" -> answer(request, " ".repeat(70_000));
+                  case "nan" ->
+                      QrmResponses.allocation(
+                          request, info("1").toBuilder().setAllocatedQuantity(Double.NaN).build());
+                  default -> answer(request, "1").toBuilder().setPodUid("good").build();
+                });
     register(cpu, bad);
     Stream.of("cpuset", "huge", "nan", "stranger", "numa")
         .forEach(name -> node.put(pod(name, "bad")));
@@ -357,18 +359,16 @@ class AdmissionTest {
     node.start(node.builder().callTimeout(Duration.ofMillis(300)));
     cpu.onAllocate(AdmissionTest::hang).start();
     node.put(pod("a", "cpu"));
-    node.reconcileUntil(
-        () ->
-            assertThat(node.problems())
-                .contains("Allocate of plugin cpu failed: DEADLINE_EXCEEDED"));
+    node.reconcileUntil(() ->
+        assertThat(node.problems()).contains("Allocate of plugin cpu failed: DEADLINE_EXCEEDED"));
     node.reconcileUntil(() -> assertThat(removed(cpu)).contains("a"));
   }
 
   @Test
-  void refusesMoreThanEightNumaNodesUnlessThePolicyIsNone() {
-    ResourceManager.Builder builder = node.builder().numaNodes(CpuSet.parse("0-8"));
+  void refusesMoreThan64NumaNodesUnlessThePolicyIsNone() {
+    ResourceManager.Builder builder = node.builder().numaNodes(CpuSet.parse("0-64"));
     assertThatThrownBy(() -> builder.build().start())
-        .hasMessageContaining("at most 8 NUMA nodes, and this machine has 9");
+        .hasMessageContaining("at most 64 NUMA nodes, and this machine has 65");
     node.start(builder.topologyPolicy(TopologyPolicy.NONE));
   }
 

@@ -88,10 +88,9 @@ class AllocationLifeTest {
     node.put(pod("daemon", "cpu").owner("DaemonSet", "d"));
     admitA();
     reports(Map.of("a", "x"));
-    node.reconcileUntil(
-        () ->
-            assertThat(node.problems())
-                .contains("plugin cpu reports for pod default/a: malformed cpuset"));
+    node.reconcileUntil(() ->
+        assertThat(node.problems())
+            .contains("plugin cpu reports for pod default/a: malformed cpuset"));
     reports(Map.of("a", "1", "daemon", "2"));
     node.reconcileUntil(
         () -> assertThat(node.problems()).contains("pod default/daemon, which it was not offered"));
@@ -105,12 +104,11 @@ class AllocationLifeTest {
   void anAnswerFromBeforeAnAdmissionDoesNotUndoIt() throws IOException {
     CountDownLatch admitted = new CountDownLatch(1);
     cpu.options(RECONCILED)
-        .onResourcesAllocation(
-            request -> {
-              reports(Map.of("a", "2"));
-              admitted.await();
-              return GetResourcesAllocationResponse.getDefaultInstance();
-            });
+        .onResourcesAllocation(request -> {
+          reports(Map.of("a", "2"));
+          admitted.await();
+          return GetResourcesAllocationResponse.getDefaultInstance();
+        });
     node.put(pod("a", "cpu"));
     admitA();
     admitted.countDown();
@@ -157,15 +155,14 @@ class AllocationLifeTest {
     }
     // These steps are too short to add up to the five minutes.
     await()
-        .untilAsserted(
-            () -> {
-              node.sandbox.clock().advance(reconcile);
-              assertThat(removed(cpu)).containsExactly("a");
-            });
+        .untilAsserted(() -> {
+          node.sandbox.clock().advance(reconcile);
+          assertThat(removed(cpu)).containsExactly("a");
+        });
   }
 
   @Test
-  void aStoppedPluginIsOwedItsRemovePodUntilTheGracePeriodEnds() throws IOException {
+  void aStoppedPluginIsOwedItsRemovePodAlsoOnceItIsNoLongerListed() throws IOException {
     admitA();
     node.put(pod("b", "cpu"));
     node.awaitApplied("b", Map.of("cpu", "1"));
@@ -181,8 +178,8 @@ class AllocationLifeTest {
     node.delete("b");
     await().until(() -> node.lingerChecks.get() == 2);
     node.advance(Duration.ofDays(1));
-    await().untilAsserted(() -> assertThat(node.checkpoints()).isEmpty());
-    assertThat(node.manager.plugins()).isEmpty();
+    await().until(() -> node.manager.plugins().isEmpty());
+    assertThat(node.checkpoints()).containsExactly("resource-manager/b");
   }
 
   @Test
@@ -224,12 +221,11 @@ class AllocationLifeTest {
   @Test
   void aReportOfOneResourceLeavesThoseThatAccompanyIt() throws IOException {
     reports(Map.of("a", "1"));
-    cpu.onAllocate(
-        request -> {
-          var answer = answer(request, "1").toBuilder();
-          answer.getAllocationResultBuilder().putResourceAllocation("memory", info("0"));
-          return answer.build();
-        });
+    cpu.onAllocate(request -> {
+      var answer = answer(request, "1").toBuilder();
+      answer.getAllocationResultBuilder().putResourceAllocation("memory", info("0"));
+      return answer.build();
+    });
     node.start();
     register(cpu);
     node.put(pod("a", "cpu"));
@@ -325,10 +321,9 @@ class AllocationLifeTest {
     int before = cpu.requests(GetResourcesAllocationRequest.class).size();
     node.manager = node.sandbox.start(node.builder().build());
     await().until(() -> node.manager.endpoint("cpu").isPresent());
-    node.reconcileUntil(
-        () ->
-            assertThat(cpu.requests(GetResourcesAllocationRequest.class))
-                .hasSizeGreaterThan(before + 3));
+    node.reconcileUntil(() ->
+        assertThat(cpu.requests(GetResourcesAllocationRequest.class))
+            .hasSizeGreaterThan(before + 3));
     assertThat(removed(cpu)).isEmpty();
     assertThat(node.manager.health().ready()).isFalse();
     assertThat(node.manager.allocations("a")).isNotEmpty();
@@ -376,12 +371,11 @@ class AllocationLifeTest {
     node.start();
     Path away = node.sandbox.dir().resolve("away");
     register(
-        cpu.onAllocate(
-            request -> {
-              Files.move(node.stateDir, away);
-              Files.createFile(node.stateDir);
-              return answer(request, "1");
-            }));
+        cpu.onAllocate(request -> {
+          Files.move(node.stateDir, away);
+          Files.createFile(node.stateDir);
+          return answer(request, "1");
+        }));
     node.put(pod("a", "cpu"));
     node.awaitProblem(
         "cannot allocate for pod default/a: cannot lock checkpoint", "cannot release or update");

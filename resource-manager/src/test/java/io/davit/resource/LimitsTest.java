@@ -9,6 +9,7 @@ import io.davit.proto.qrm.RegistrationGrpc;
 import io.davit.proto.qrm.RemovePodResponse;
 import io.davit.proto.qrm.ResourceAllocation;
 import io.davit.proto.qrm.ResourceAllocationInfo;
+import io.davit.resource.internal.admission.PluginClient;
 import io.davit.skeleton.QrmResponses;
 import io.davit.testkit.DavitExtension;
 import io.davit.testkit.ResourcePluginStub;
@@ -55,19 +56,18 @@ class LimitsTest {
         node.stub("cpu", "1")
             .options(Node.RECONCILED)
             .onResourcesAllocation(request -> QrmResponses.allocations("cpu", Map.copyOf(held)))
-            .onRemovePod(
-                request -> {
-                  held.remove(request.getPodUid());
-                  return RemovePodResponse.getDefaultInstance();
-                }));
+            .onRemovePod(request -> {
+              held.remove(request.getPodUid());
+              return RemovePodResponse.getDefaultInstance();
+            }));
 
     node.reconcileUntil(() -> assertThat(held).isEmpty());
   }
 
   @Test
   void aContainersAllocationHasAtMost64KiB() {
-    ResourceEndpoint.check(allocationOf(64 << 10));
-    assertThatThrownBy(() -> ResourceEndpoint.check(allocationOf((64 << 10) + 1)))
+    PluginClient.check(allocationOf(64 << 10));
+    assertThatThrownBy(() -> PluginClient.check(allocationOf((64 << 10) + 1)))
         .hasMessageContaining("65537 bytes is over the limit of 65536");
   }
 

@@ -6,6 +6,7 @@ import com.google.common.collect.Maps;
 import io.davit.core.CheckpointStore;
 import io.davit.core.PodView;
 import io.davit.kube.KubeClients;
+import io.davit.node.Machine;
 import io.davit.proto.qrm.RemovePodRequest;
 import io.davit.proto.qrm.ResourceAllocationInfo;
 import io.davit.proto.qrm.ResourceAllocationResponse;
@@ -14,6 +15,7 @@ import io.davit.proto.qrm.ResourceRequest;
 import io.davit.skeleton.CpuSet;
 import io.davit.skeleton.QrmResponses;
 import io.davit.testkit.FakeApiServer;
+import io.davit.testkit.FakeMachine;
 import io.davit.testkit.PodBuilder;
 import io.davit.testkit.ResourcePluginStub;
 import io.davit.testkit.Sandbox;
@@ -46,6 +48,8 @@ public final class Node implements AllocationApplier {
   final Path pluginDir;
   final Path stateDir;
   final Path logDir;
+  final FakeMachine hardware;
+  final Machine machine;
   final SimpleMeterRegistry meters = new SimpleMeterRegistry();
 
   /** By container ID, the allocation of each resource. */
@@ -64,6 +68,8 @@ public final class Node implements AllocationApplier {
     client = sandbox.closeAfter(KubeClients.forUrl(api.url()));
     pluginDir = sandbox.dir().resolve("p");
     stateDir = sandbox.dir().resolve("s");
+    hardware = FakeMachine.in(sandbox.dir().resolve("m")).cpus(2, 4, 1);
+    machine = Machine.at(hardware.root());
     logDir = Files.createDirectory(sandbox.dir().resolve("logs"));
   }
 
@@ -75,6 +81,8 @@ public final class Node implements AllocationApplier {
         .stateDir(stateDir)
         .containerLogDir(logDir)
         .numaNodes(CpuSet.of(0, 1))
+        .nriSocket(sandbox.dir().resolve("nri/nri.sock"))
+        .machine(machine)
         .applier(this)
         .meterRegistry(meters)
         .scheduler(sandbox.clock());
@@ -142,11 +150,10 @@ public final class Node implements AllocationApplier {
   /** Moves the clock a reconcile at a time until the assertion holds. */
   void reconcileUntil(ThrowingRunnable assertion) {
     await()
-        .untilAsserted(
-            () -> {
-              advance(Duration.ofSeconds(5));
-              assertion.run();
-            });
+        .untilAsserted(() -> {
+          advance(Duration.ofSeconds(5));
+          assertion.run();
+        });
   }
 
   /** Moves the clock. Ending the watch makes the manager confirm its pods, so they stay fresh. */

@@ -71,6 +71,7 @@ class QrmDocsTest {
                 .client(sandbox.closeAfter(KubeClients.forUrl(api.url())))
                 .nodeName("n")
                 .numaNodes(CpuSet.of(0))
+                .nri(false)
                 .pluginDir(sandbox.dir().resolve("plugins"))
                 .stateDir(sandbox.dir().resolve("state"))
                 .containerLogDir(sandbox.dir().resolve("logs"))

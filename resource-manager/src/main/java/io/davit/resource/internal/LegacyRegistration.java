@@ -15,7 +15,7 @@ import io.davit.proto.qrm.Empty;
 import io.davit.proto.qrm.RegisterRequest;
 import io.davit.proto.qrm.RegistrationGrpc;
 import io.davit.proto.qrm.ResourcePluginOptions;
-import io.davit.resource.ResourceEndpoint;
+import io.davit.resource.internal.admission.PluginClient;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.Status;
 import java.io.IOException;
@@ -44,7 +44,7 @@ final class LegacyRegistration {
   private final ComponentRuntime runtime;
   private final Path socket;
   private final Path dir;
-  private final EndpointRegistry<ResourceEndpoint> registry;
+  private final EndpointRegistry<PluginClient> registry;
   private final Map<List<String>, Registered> registered = new HashMap<>();
   private final FailureState outage = new FailureState(log, "the legacy Register socket");
   private final Cancellable watch;
@@ -54,7 +54,7 @@ final class LegacyRegistration {
   private boolean closed;
 
   LegacyRegistration(
-      ComponentRuntime runtime, Path socket, EndpointRegistry<ResourceEndpoint> registry) {
+      ComponentRuntime runtime, Path socket, EndpointRegistry<PluginClient> registry) {
     this.runtime = runtime;
     this.socket = socket;
     this.dir = Objects.requireNonNull(socket.getParent());
@@ -89,11 +89,10 @@ final class LegacyRegistration {
         ServerServiceDefinition.builder(RegistrationGrpc.SERVICE_NAME)
             .addMethod(
                 RegistrationGrpc.getRegisterMethod(),
-                Rpc.async(
-                    request ->
-                        CompletableFuture.completedFuture(request)
-                            .thenComposeAsync(this::register, runtime.loop())
-                            .handle((accepted, error) -> verdict(request, error))))
+                Rpc.async(request ->
+                    CompletableFuture.completedFuture(request)
+                        .thenComposeAsync(this::register, runtime.loop())
+                        .handle((accepted, error) -> verdict(request, error))))
             .build();
     try {
       UnixServer opened = UnixServer.open(runtime, socket, List.of(service));
@@ -120,10 +119,9 @@ final class LegacyRegistration {
     Sockets.Identity identity =
         Sockets.identify(endpoint)
             .filter(found -> !endpoint.equals(socket))
-            .orElseThrow(
-                () ->
-                    new IllegalArgumentException(
-                        "its endpoint " + Errors.quote(name) + " is no plugin's socket in " + dir));
+            .orElseThrow(() ->
+                new IllegalArgumentException(
+                    "its endpoint " + Errors.quote(name) + " is no plugin's socket in " + dir));
     List<String> key = List.of(name, request.getResourceName());
     if (registered.size() >= MAX_PLUGINS && !registered.containsKey(key)) {
       throw new IllegalStateException("the limit is " + MAX_PLUGINS + " plugins");

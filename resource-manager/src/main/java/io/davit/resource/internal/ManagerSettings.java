@@ -1,8 +1,7 @@
 package io.davit.resource.internal;
 
-import io.davit.resource.AllocationApplier;
-import io.davit.resource.ResourceManager;
 import io.davit.resource.TopologyPolicy;
+import io.davit.resource.internal.enforce.Enforcement;
 import io.davit.skeleton.CpuSet;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -10,14 +9,13 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** What a {@link ResourceManager.Builder} was told. */
+/** What the manager's builder was told. */
 public record ManagerSettings(
     TopologyPolicy policy,
     Set<String> alignedResources,
     Map<String, String> aliases,
     Optional<CpuSet> numaNodes,
-    AllocationApplier applier,
-    Path containerLogDir,
+    Enforcement.Settings enforcement,
     Optional<Path> legacySocket,
     Duration reconcileInterval,
     Duration callTimeout,

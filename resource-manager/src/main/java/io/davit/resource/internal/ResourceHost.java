@@ -4,235 +4,305 @@ import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
 import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.CoalescingTask;
+import io.davit.core.internal.concurrent.EventLoop;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.discovery.Discovery;
 import io.davit.core.internal.discovery.EndpointRegistry;
 import io.davit.core.internal.discovery.PluginConnection;
 import io.davit.core.internal.discovery.PluginType;
 import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Errors;
 import io.davit.core.internal.text.Names;
+import io.davit.kube.internal.EventRecorder;
+import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.NodePods;
+import io.davit.node.Machine;
+import io.davit.node.Topology;
 import io.davit.proto.qrm.Empty;
 import io.davit.proto.qrm.ResourcePluginGrpc;
 import io.davit.proto.qrm.ResourcePluginOptions;
-import io.davit.resource.ResourceEndpoint;
-import io.davit.resource.ResourceManager;
-import io.davit.resource.internal.admission.Admission;
+import io.davit.proto.qrmextension.ExtensionGrpc;
+import io.davit.proto.qrmextension.ExtensionOptions;
+import io.davit.proto.qrmextension.ExtensionOptionsRequest;
+import io.davit.resource.internal.admission.PluginClient;
 import io.davit.resource.internal.admission.PodCheckpoints;
+import io.davit.resource.internal.admission.PodCheckpoints.Saved;
 import io.davit.resource.internal.admission.PodLedger;
-import io.davit.resource.internal.admission.PodState;
-import io.davit.resource.internal.admission.Reconciler;
+import io.davit.resource.internal.admission.PodTable;
+import io.davit.resource.internal.admission.Posted;
 import io.davit.resource.internal.admission.TrackedPod;
+import io.davit.resource.internal.enforce.Enforcement;
+import io.davit.resource.internal.report.AllocationsPage;
+import io.davit.resource.internal.report.Holdings;
+import io.davit.resource.internal.report.TopologyReporter;
+import io.davit.resource.internal.topology.Placement;
+import io.davit.skeleton.CpuSet;
+import io.davit.skeleton.QrmPlugin;
+import io.davit.skeleton.internal.InProcessPlugins;
+import io.davit.skeleton.internal.PluginTimings;
+import io.davit.skeleton.internal.service.QrmService;
+import io.grpc.MethodDescriptor;
 import io.grpc.Status;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import tools.jackson.databind.node.ObjectNode;
 
-/** A running {@link ResourceManager}: it joins plugins, pods and timers. Confined to the loop. */
-public final class ResourceHost implements EndpointRegistry.Handler<ResourceEndpoint> {
-  private static final Logger log = LoggerFactory.getLogger(ResourceManager.class);
+/**
+ * A running resource manager: it joins plugins, pods, enforcement and timers. Confined to the loop,
+ * but for its constructor, {@link #start} and {@link #close}, which block.
+ */
+public final class ResourceHost implements EndpointRegistry.Handler<PluginClient> {
   private static final Duration REAPPLY_INTERVAL = Duration.ofSeconds(30);
-  private static final Duration TAKEOVER_INTERVAL = Duration.ofMillis(500);
+  private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(20);
   private static final int MAX_POD_PROBLEMS = 20;
 
-  private final ComponentRuntime runtime;
-  private final Duration callTimeout;
+  private final EventLoop loop;
+  private final Metrics metrics;
+  private final ManagerSettings settings;
+  private final Discovery discovery;
   private final PodCheckpoints checkpoints;
-  private final Runnable onTakeOver;
   private final NodePods nodePods;
-  private final EndpointRegistry<ResourceEndpoint> registry;
+  private final EndpointRegistry<PluginClient> registry;
+  private final InProcessPlugins<QrmPlugin> inProcess;
   private final PodLedger ledger;
+  private final Enforcement enforcement;
   private final LegacyRegistration legacy;
-  private final Map<String, Reconciler> reconcilers = new HashMap<>();
+  private final Takeover takeover;
+  private final TopologyReporter reporter;
   private final Runnable podListener = this::podsChanged;
   private final List<Cancellable> timers = new ArrayList<>();
-  private ComponentHealth standing = ComponentHealth.OK;
-  private Cancellable nextTakeOver = Cancellable.NONE;
   private boolean inCharge;
   private boolean stopped;
 
   public ResourceHost(
       ComponentRuntime runtime,
+      KubeApi api,
       ManagerSettings settings,
-      Admission.Placement placement,
-      PodCheckpoints checkpoints,
-      NodePods nodePods,
-      Runnable onTakeOver) {
-    this.runtime = runtime;
-    this.checkpoints = checkpoints;
-    this.onTakeOver = onTakeOver;
-    this.callTimeout = settings.callTimeout();
-    this.nodePods = nodePods;
-    registry = new EndpointRegistry<>(runtime, PluginType.QRM, settings.gracePeriod(), this);
-    ledger = new PodLedger(runtime, settings, placement, checkpoints, registry);
+      List<QrmPlugin> plugins,
+      TopologyReporter reporter)
+      throws IOException {
+    loop = runtime.loop();
+    metrics = runtime.metrics();
+    this.settings = settings;
+    this.reporter = reporter;
+    Machine machine = settings.enforcement().machine();
+    Optional<Topology> topology =
+        settings.enforcement().needsTopology() ? Optional.of(machine.topology()) : Optional.empty();
+    CpuSet nodes =
+        settings.numaNodes().isPresent() ? settings.numaNodes().get() : Placement.nodesOf(machine);
+    Placement placement = new Placement(settings.policy(), nodes, settings.alignedResources());
+    nodePods = NodePods.of(runtime, api, runtime.nodeName());
+    checkpoints = new PodCheckpoints(loop, metrics, runtime.checkpoints(), runtime.stateDir());
+    discovery = runtime.discovery();
+    registry = new EndpointRegistry<>(loop, PluginType.QRM, settings.gracePeriod(), this);
+    ledger =
+        new PodLedger(loop, metrics, placement, nodes, settings.aliases(), checkpoints, registry);
+    var events = new EventRecorder(loop, api, "davit-resource-manager", runtime.nodeName());
+    enforcement =
+        new Enforcement(
+            runtime, settings.enforcement(), topology, ledger, events, reporter::changed);
+    takeover = new Takeover(loop, checkpoints, runtime.stateDir(), this::act);
+    inProcess = new InProcessPlugins<>(plugins, this::serve, settings.callTimeout());
+    inProcess.attach(runtime, registry);
     Path socket =
-        settings.legacySocket().orElse(runtime.pluginDirs().get(0).resolve("kubelet.sock"));
+        settings.legacySocket().orElse(runtime.pluginDirs().getFirst().resolve("kubelet.sock"));
     legacy = new LegacyRegistration(runtime, socket, registry);
   }
 
-  /** With nothing saved it stands by: plugins may register, but are asked nothing. */
-  public void start(Optional<Map<String, PodState>> saved, Duration reconcileInterval) {
-    registry.discover();
-    legacy.serve(true);
-    timers.add(runtime.loop().every(reconcileInterval, this::reconcile));
-    timers.add(runtime.loop().every(REAPPLY_INTERVAL, ledger::reapply));
-    takeOver(saved, null);
+  private QrmService serve(ComponentRuntime runtime, QrmPlugin plugin, PluginTimings timings) {
+    String resource = plugin.resourceName();
+    CoalescingTask read = Posted.task(loop, () -> ledger.readAllocations(resource));
+    return new QrmService(runtime, plugin, timings, read::request);
   }
 
-  private void takeOver(Optional<Map<String, PodState>> saved, @Nullable Throwable error) {
+  /** Behind another manager it stands by: plugins may register, but are asked nothing. */
+  public void start() throws IOException {
+    loop.run(() -> {
+      registry.discover(discovery);
+      legacy.serve(true);
+      timers.add(loop.every(settings.reconcileInterval(), this::reconcile));
+      timers.add(loop.every(REAPPLY_INTERVAL, enforcement::reapply));
+    });
+    takeover.begin();
+  }
+
+  private void act(Map<String, Saved> saved) {
     if (stopped) {
       return;
     }
-    if (error != null || saved.isEmpty()) {
-      // Ready while it merely waits, or a rolling update would never stop the older manager.
-      ComponentHealth now =
-          error != null
-              ? ComponentHealth.notReady("cannot take over: " + Errors.describe(error))
-              : ComponentHealth.degraded(
-                  "standing by, behind another resource manager in " + runtime.stateDir());
-      if (!now.equals(standing)) {
-        log.warn(now.problems().get(0));
-      }
-      standing = now;
-      nextTakeOver =
-          runtime
-              .loop()
-              .schedule(
-                  TAKEOVER_INTERVAL,
-                  () ->
-                      runtime
-                          .loop()
-                          .then(runtime.loop().blocking(checkpoints::takeOver), this::takeOver));
-      return;
-    }
-    standing = ComponentHealth.OK;
     inCharge = true;
-    saved.get().forEach(ledger::restore);
+    ledger.start(saved, enforcement);
+    enforcement.start();
     nodePods.addListener(podListener);
-    onTakeOver.run();
+    // They read their own checkpoints at start, so they wait for a takeover too.
+    inProcess.start();
   }
 
-  public EndpointRegistry<ResourceEndpoint> registry() {
-    return registry;
+  public Map<String, PluginClient> clients() {
+    return registry.active();
   }
 
-  public Optional<PodState> state(String podUid) {
-    return Optional.ofNullable(ledger.pods().get(podUid)).map(pod -> pod.state);
+  public PodTable pods() {
+    return ledger.pods();
   }
 
   private void podsChanged() {
+    boolean wasListed = pods().isListed();
     boolean fresh = nodePods.isFresh();
-    ledger.observe(nodePods.pods(), fresh);
+    pods().observe(nodePods.pods(), fresh);
+    if (pods().isListed() && !wasListed) {
+      enforcement.podsListed();
+      reporter.changed();
+    }
   }
 
   private void reconcile() {
     legacy.serve(true);
     if (inCharge) {
       podsChanged();
-      ledger.retry();
-      reconcilers.values().forEach(Reconciler::ask);
+      ledger.reconcile();
+      enforcement.retry();
     }
   }
 
   @Override
-  public CompletableFuture<ResourceEndpoint> open(PluginConnection connection) {
+  public CompletableFuture<PluginClient> open(PluginConnection connection) {
     Names.checkQualifiedName("resource name", connection.name());
     Optional<ResourcePluginOptions> registered = legacy.options(connection);
     // A legacy plugin has sent its options already. For it, the call only shows that it is there.
-    return Rpc.call(
-            connection.channel(),
+    CompletableFuture<ResourcePluginOptions> options =
+        ask(
+            connection,
             ResourcePluginGrpc.getGetResourcePluginOptionsMethod(),
             Empty.getDefaultInstance(),
-            callTimeout)
-        .handle(
-            (answer, error) -> {
-              if (error != null
-                  && (registered.isEmpty()
-                      || Rpc.status(error).getCode() != Status.Code.UNIMPLEMENTED)) {
-                throw new IllegalStateException(
-                    "GetResourcePluginOptions failed: " + Errors.describe(error));
-              }
-              return new ResourceEndpoint(
-                  runtime, connection, registered.orElse(answer), callTimeout);
-            });
+            registered);
+    return options.thenCompose(answer ->
+        ask(
+                connection,
+                ExtensionGrpc.getGetOptionsMethod(),
+                ExtensionOptionsRequest.getDefaultInstance(),
+                Optional.of(ExtensionOptions.getDefaultInstance()))
+            .thenApply(extension ->
+                new PluginClient(
+                    loop,
+                    metrics,
+                    connection,
+                    registered.orElse(answer),
+                    extension.getEveryContainer(),
+                    settings.callTimeout())));
+  }
+
+  private <Q, R> CompletableFuture<R> ask(
+      PluginConnection connection,
+      MethodDescriptor<Q, R> method,
+      Q request,
+      Optional<R> ifUnimplemented) {
+    return Rpc.call(connection.channel(), method, request, settings.callTimeout())
+        .exceptionally(error ->
+            ifUnimplemented
+                .filter(_ -> Rpc.status(error).getCode() == Status.Code.UNIMPLEMENTED)
+                .orElseThrow(() ->
+                    new IllegalStateException(
+                        method.getBareMethodName() + " failed: " + Errors.describe(error))));
   }
 
   @Override
-  public void activated(String name, ResourceEndpoint endpoint) {
-    Reconciler reconciler =
-        new Reconciler(runtime, endpoint, ledger.pods(), nodePods::isFresh, ledger::advance);
-    reconcilers.put(name, reconciler);
-    if (inCharge) {
-      reconciler.ask();
-      ledger.pluginsChanged();
-    }
+  public void activated(String name, PluginClient client) {
+    ledger.pluginCame(client);
+    reporter.changed();
   }
 
   @Override
-  public void deactivated(String name, ResourceEndpoint endpoint) {
-    Objects.requireNonNull(reconcilers.remove(name)).close();
+  public void deactivated(String name, PluginClient client) {
+    ledger.pluginLeft(name);
   }
 
   @Override
   public void expired(String name) {
-    ledger.pluginsChanged();
+    metrics.forget("plugin", name);
+    reporter.changed();
+  }
+
+  /** Empty until the manager knows what the node's pods hold. */
+  public Optional<Holdings> holdings() {
+    loop.check();
+    return pods().isListed()
+        ? Optional.of(Holdings.of(pods(), enforcement, registry.active(), registry.names()))
+        : Optional.empty();
+  }
+
+  /** The page that tells why each container has what it has. */
+  public ObjectNode page(Optional<String> pod) {
+    loop.check();
+    return new AllocationsPage(enforcement, registry.names())
+        .render(settings.policy(), !inCharge, pods().all(), pod);
   }
 
   public ComponentHealth health() {
+    loop.check();
     List<String> problems = new ArrayList<>(nodePods.problems());
-    reconcilers.values().forEach(reconciler -> reconciler.problem().ifPresent(problems::add));
-    List<String> ofPods = ledger.pods().values().stream().flatMap(TrackedPod::problems).toList();
+    registry.names().forEach(name -> ledger.reportProblem(name).ifPresent(problems::add));
+    List<String> ofPods =
+        Stream.concat(pods().all().stream().flatMap(TrackedPod::problems), enforcement.problems())
+            .toList();
     ofPods.stream().limit(MAX_POD_PROBLEMS).forEach(problems::add);
     if (ofPods.size() > MAX_POD_PROBLEMS) {
       problems.add("and " + (ofPods.size() - MAX_POD_PROBLEMS) + " more problems of pods");
     }
     return new ComponentHealth(true, nodePods.isFresh(), problems)
-        .and(standing)
+        .and(takeover.health())
         .and(legacy.health())
-        .and(ledger.containers().health());
+        .and(inCharge ? enforcement.health() : ComponentHealth.OK)
+        .and(inProcess.health());
   }
 
   public List<PluginStatus> plugins() {
-    return registry.plugins().stream()
-        .map(
-            status ->
+    loop.check();
+    Stream<PluginStatus> hosted =
+        registry.plugins().stream()
+            .map(status ->
                 status.registered() && status.problems().isEmpty()
                     ? status.withProblems(problems(status.name()))
-                    : status)
-        .toList();
+                    : status);
+    return inProcess.statuses(Stream.concat(hosted, enforcement.nriStatus().stream()).toList());
   }
 
   private List<String> problems(String plugin) {
     return Stream.concat(
-            registry.get(plugin).stream().flatMap(endpoint -> endpoint.problems().stream()),
-            Stream.ofNullable(reconcilers.get(plugin)).flatMap(r -> r.problem().stream()))
+            registry.get(plugin).stream().flatMap(client -> client.problems().stream()),
+            ledger.reportProblem(plugin).stream())
         .distinct()
         .toList();
   }
 
-  /** Asks plugins nothing more, but keeps their connections, so that they can leave quietly. */
-  public void stop() {
-    stopped = true;
-    inCharge = false;
-    nextTakeOver.cancel();
-    timers.forEach(Cancellable::cancel);
-    nodePods.removeListener(podListener);
-    reconcilers.values().forEach(Reconciler::close);
-    ledger.close();
+  /** Keeps the connections until the plugins in this process have left them quietly. */
+  public void close() {
+    try {
+      Futures.await(loop.call(this::stop), CLOSE_TIMEOUT);
+      inProcess.close();
+    } finally {
+      checkpoints.lock().close();
+      loop.run(registry::close);
+      Futures.await(loop.call(legacy::close), CLOSE_TIMEOUT);
+    }
   }
 
-  /** Follows {@link #stop}. The future completes when the legacy socket is gone. */
-  public CompletableFuture<?> close() {
-    registry.close();
-    return legacy.close();
+  private CompletableFuture<?> stop() {
+    stopped = true;
+    inCharge = false;
+    takeover.stop();
+    timers.forEach(Cancellable::cancel);
+    nodePods.removeListener(podListener);
+    ledger.close();
+    return enforcement.close();
   }
 }

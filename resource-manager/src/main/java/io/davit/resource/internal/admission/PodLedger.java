@@ -1,191 +1,213 @@
 package io.davit.resource.internal.admission;
 
+import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import io.davit.core.PodView;
-import io.davit.core.internal.ComponentRuntime;
-import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.concurrent.CoalescingTask;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.discovery.EndpointRegistry;
+import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Errors;
-import io.davit.resource.ResourceEndpoint;
-import io.davit.resource.internal.ManagerSettings;
-import io.davit.resource.internal.admission.Pods.Demand;
-import java.time.Duration;
+import io.davit.resource.internal.topology.Placement;
+import io.davit.skeleton.CpuSet;
+import java.util.Collections;
 import java.util.HashMap;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Moves each pod towards holding what it requests, or nothing once it has ended. Events only wake
- * {@link #advance()}, which gives every idle pod its next operation: release, take over a plugin's
- * report, or admit. Confined to the loop.
+ * Moves each pod towards holding what it requests, or nothing once it has ended. Events only wake a
+ * pod; {@link #advance} then gives it its next operation: release, take over a plugin's report, or
+ * wait for its turn to be admitted. Confined to the loop.
  */
 public final class PodLedger {
-  /** How long an ended pod's containers may keep its allocations from being released. */
-  private static final Duration MAX_DRAIN = Duration.ofMinutes(5);
+  /** Whoever makes allocations take effect. */
+  public interface Listener {
+    /** Anything about the pod may have changed, or it is no longer tracked. */
+    void changed(TrackedPod pod);
 
-  /**
-   * Hints hold only until a plugin's next Allocate, so admissions that share a plugin take turns.
-   * After this long a turn is over, or one hung plugin would hold up the others that its pod uses.
-   */
-  private static final Duration MAX_TURN = Duration.ofSeconds(1);
+    /** The pod may not start, for a reason that differs from the last. */
+    void heldBack(PodView pod, String reason);
 
-  private final ComponentRuntime runtime;
-  private final ManagerSettings settings;
-  private final Admission.Placement placement;
+    /** Whether any container has outlived its ended pod. */
+    CompletableFuture<Boolean> anyLeft(TrackedPod pod);
+  }
+
+  private final EventLoop loop;
+  private final Metrics metrics;
+  private final Placement placement;
+  private final CpuSet nodes;
   private final PodCheckpoints checkpoints;
-  private final EndpointRegistry<ResourceEndpoint> registry;
-  private final RunningContainers containers;
-  private final Map<String, TrackedPod> pods = new LinkedHashMap<>();
-
-  /** Counts the events that may let a refused pod in. */
-  private long epoch;
-
-  private boolean advancing;
+  private final EndpointRegistry<PluginClient> registry;
+  private final PodTable pods;
+  private final AdmissionQueue queue;
+  private final Releases releases;
+  private final CoalescingTask step;
+  private final Map<String, Reconciler> reconcilers = new HashMap<>();
+  private final Set<TrackedPod> woken = new LinkedHashSet<>();
+  private @Nullable Listener listener;
   private boolean closed;
 
   public PodLedger(
-      ComponentRuntime runtime,
-      ManagerSettings settings,
-      Admission.Placement placement,
+      EventLoop loop,
+      Metrics metrics,
+      Placement placement,
+      CpuSet nodes,
+      Map<String, String> aliases,
       PodCheckpoints checkpoints,
-      EndpointRegistry<ResourceEndpoint> registry) {
-    this.runtime = runtime;
-    this.settings = settings;
+      EndpointRegistry<PluginClient> registry) {
+    this.loop = loop;
+    this.metrics = metrics;
     this.placement = placement;
+    this.nodes = nodes;
     this.checkpoints = checkpoints;
     this.registry = registry;
-    this.containers =
-        new RunningContainers(
-            runtime,
-            settings.applier(),
-            settings.callTimeout(),
-            settings.containerLogDir(),
-            pods.values());
+    step = Posted.task(loop, this::advance);
+    pods = new PodTable(loop, aliases, this::wake);
+    queue = new AdmissionQueue(loop, step::request);
+    releases = new Releases(loop, checkpoints, this::roomMayHaveCome);
   }
 
-  /** By UID. */
-  public Map<String, TrackedPod> pods() {
+  public PodTable pods() {
     return pods;
   }
 
-  public RunningContainers containers() {
-    return containers;
+  /** Until this call it asks plugins nothing. */
+  public void start(Map<String, PodCheckpoints.Saved> saved, Listener enforcer) {
+    loop.check();
+    listener = enforcer;
+    saved.forEach(pods::restore);
+    pods.all().forEach(pod -> pod.state.holders().forEach(registry::restore));
+    reconcilers.values().forEach(Reconciler::ask);
   }
 
-  public void restore(String uid, PodState state) {
-    pods.put(uid, new TrackedPod(uid, uid, state));
-    state.holders().forEach(registry::restore);
+  public void pluginCame(PluginClient client) {
+    loop.check();
+    reconcilers.put(client.resourceName(), new Reconciler(loop, metrics, client, pods, this::wake));
+    pods.pluginCame(client);
+    pods.all().forEach(this::resume);
+    roomMayHaveCome();
+    readAllocations(client.resourceName());
   }
 
-  /** Takes the node's pods. A pod's absence counts only if the list is fresh. */
-  public void observe(List<PodView> views, boolean fresh) {
-    Set<String> active = new HashSet<>();
-    for (PodView view : views) {
-      TrackedPod pod = pods.get(view.uid());
-      boolean unchanged = pod != null && view.equals(pod.view);
-      if ((pod != null && unchanged) ? pod.activeInView : Pods.isActive(view)) {
-        active.add(view.uid());
-        pod =
-            pods.computeIfAbsent(
-                view.uid(), uid -> new TrackedPod(uid, view.toString(), PodState.EMPTY));
+  public void pluginLeft(String name) {
+    loop.check();
+    Objects.requireNonNull(reconcilers.remove(name)).close();
+    pods.all().forEach(this::wake);
+  }
+
+  /** Asks the plugin now what it holds. */
+  public void readAllocations(String plugin) {
+    loop.check();
+    Reconciler reconciler = reconcilers.get(plugin);
+    if (reconciler != null && listener != null) {
+      reconciler.ask();
+    }
+  }
+
+  /** Asks every plugin what it holds, and tries again what failed. Admissions back off instead. */
+  public void reconcile() {
+    loop.check();
+    pods.all().stream()
+        .filter(pod -> pod.paused || !pod.failedReleases.isEmpty())
+        .forEach(this::resume);
+    reconcilers.keySet().forEach(this::readAllocations);
+  }
+
+  /** Goes on with a pod whose next operation was waiting for the next reconcile. */
+  public void resume(TrackedPod pod) {
+    loop.check();
+    pod.paused = false;
+    pod.failedReleases.clear();
+    wake(pod);
+  }
+
+  /** The runtime wants to start one of the pod's containers: it goes first, or is tried again. */
+  public void hurry(TrackedPod pod) {
+    loop.check();
+    pod.awaited = true;
+    pod.mayFitNow = true;
+    wake(pod);
+  }
+
+  /** Whether the pod lacks something that its plugins may soon grant. */
+  public boolean isPending(TrackedPod pod, boolean countAbsentPlugins) {
+    Map<String, PluginClient> clients = registry.active();
+    List<String> needed =
+        pod.lacking(countAbsentPlugins ? registry.names() : clients.keySet())
+            .map(Demand::plugin)
+            .toList();
+    return !needed.isEmpty()
+        && !(pod.refused || pod.paused || pod.ended)
+        && Collections.disjoint(needed, pod.failedReleases)
+        && Collections.disjoint(needed, queue.slow(clients));
+  }
+
+  /** Why a container may not start. One that has its grants from an earlier admission may. */
+  public Optional<String> refusal(TrackedPod pod, String container) {
+    return pod.heldBack.filter(reason ->
+        pod.lacking(reconcilers.keySet())
+            .filter(demand -> pod.state.grant(demand).isEmpty())
+            .anyMatch(demand ->
+                demand.isWholePod()
+                    || demand.container().equals(container)
+                    || pod.state.grants().isEmpty()));
+  }
+
+  /** The plugins that serve now, or have not been away for long. */
+  public Set<String> knownPlugins() {
+    return registry.names();
+  }
+
+  public Optional<String> reportProblem(String plugin) {
+    return Optional.ofNullable(reconcilers.get(plugin)).flatMap(Reconciler::problem);
+  }
+
+  private void roomMayHaveCome() {
+    for (TrackedPod pod : pods.all()) {
+      pod.mayFitNow = true;
+      if (pod.refused) {
+        wake(pod);
       }
-      if (pod != null && !unchanged) {
-        update(pod, view);
-      }
-    }
-    for (TrackedPod pod : pods.values()) {
-      if (active.contains(pod.uid)) {
-        pod.ended = false;
-        pod.drained = false;
-      } else if (fresh && !pod.ended) {
-        pod.ended = true;
-        pod.endedAt = runtime.loop().nanoTime();
-      }
-    }
-    advance();
-  }
-
-  private void update(TrackedPod pod, PodView view) {
-    try {
-      List<Demand> demands = Pods.demands(view, settings.aliases());
-      if (!demands.equals(pod.demands)) {
-        pod.demands = demands;
-        pod.absorbed.clear();
-        pod.refusedAtEpoch = -1;
-      }
-      pod.activeInView = Pods.isActive(view);
-      pod.view = view;
-      pod.unapplied = true;
-    } catch (RuntimeException e) {
-      pod.admission.fail("cannot read pod " + view + ": " + Errors.describe(e));
     }
   }
 
-  /** A plugin has come or gone for good, which may let refused pods in. */
-  public void pluginsChanged() {
-    epoch++;
-    retry();
+  private void wake(TrackedPod pod) {
+    woken.add(pod);
+    step.request();
   }
 
-  /** Tries again what failed, except for admissions, which back off. */
-  public void retry() {
-    for (TrackedPod pod : pods.values()) {
-      pod.paused = false;
-      pod.failedReleases.clear();
-      pod.unapplied |= pod.applyFailingSince != null;
-    }
-    advance();
-  }
-
-  public void reapply() {
-    pods.values().forEach(pod -> pod.unapplied = true);
-    advance();
-  }
-
-  /** Looks at every pod soon, once for any number of calls. */
-  public void advance() {
-    if (!advancing) {
-      advancing = true;
-      runtime.loop().execute(this::advanceNow);
-    }
-  }
-
-  private void advanceNow() {
-    advancing = false;
-    if (closed) {
+  private void advance() {
+    Listener enforcer = listener;
+    if (enforcer == null) {
       return;
     }
-    pods.values().removeIf(PodLedger::isFinished);
-    Map<String, ResourceEndpoint> endpoints = registry.active();
-    Set<String> known = registry.names();
-    Set<String> taken = new HashSet<>();
-    for (TrackedPod pod : pods.values()) {
-      containers.apply(pod);
-      if (!pod.busy && !pod.paused) {
-        tidy(pod, endpoints, known);
+    Map<String, PluginClient> clients = registry.active();
+    List<TrackedPod> due = List.copyOf(woken);
+    woken.clear();
+    for (TrackedPod pod : due) {
+      if (isFinished(pod)) {
+        pod.drained = true;
+        pods.remove(pod);
+      } else if (!pod.busy && !pod.paused) {
+        tidy(pod, clients, enforcer);
       }
       // A turn includes the rollback, or the next pod could be refused for what is about to be
       // free.
       if (!pod.busy) {
-        endTurn(pod);
+        queue.endTurn(pod);
       }
-      taken.addAll(pod.reserved);
+      queue.offer(pod, wanted(pod, clients.keySet()));
+      enforcer.changed(pod);
     }
-    endpoints.values().stream()
-        .filter(ResourceEndpoint::isAdmitting)
-        .forEach(endpoint -> taken.add(endpoint.resourceName()));
-    for (TrackedPod pod : pods.values()) {
-      Set<String> plugins = wanted(pod, endpoints);
-      if (!plugins.isEmpty() && Sets.intersection(plugins, taken).isEmpty()) {
-        taken.addAll(plugins);
-        admit(pod, plugins, endpoints);
-      }
-    }
+    queue.next(clients).forEach(pod -> admit(pod, clients, enforcer));
   }
 
   /** A pod that was refused is drained too: a late Allocate may have outlasted its rollback. */
@@ -196,22 +218,17 @@ public final class PodLedger {
         && (pod.drained || pod.admissions == 0);
   }
 
-  private void tidy(TrackedPod pod, Map<String, ResourceEndpoint> endpoints, Set<String> known) {
-    if (pod.ended && !pod.drained) {
-      drain(pod);
-      return;
-    }
-    // A live pod keeps what it has, even from a plugin that has expired: nobody else grants it.
-    PodState kept =
-        pod.ended
-            ? pod.state.without(Sets.difference(pod.state.holders(), known)).withNothingLost()
-            : pod.state;
+  private void tidy(TrackedPod pod, Map<String, PluginClient> clients, Listener enforcer) {
     Set<String> callable =
-        Sets.difference(Sets.intersection(owed(pod), endpoints.keySet()), pod.failedReleases);
-    if (!kept.equals(pod.state)) {
-      run(pod, checkpoints.commit(pod, kept));
+        Sets.difference(Sets.intersection(pod.owed(), clients.keySet()), pod.failedReleases);
+    if (pod.ended && !pod.drained) {
+      run(pod, releases.drain(pod, enforcer.anyLeft(pod), clients));
+    } else if (pod.ended && !pod.state.lost().isEmpty()) {
+      run(pod, checkpoints.commit(pod, pod.state.withNothingLost()));
     } else if (!callable.isEmpty()) {
-      release(pod, callable, endpoints);
+      run(
+          pod,
+          releases.release(pod, Maps.filterKeys(clients, callable::contains), e -> failed(pod, e)));
     } else if (!pod.reported.isEmpty()) {
       PodState next = Reconciler.absorb(pod);
       if (!next.equals(pod.state)) {
@@ -220,86 +237,20 @@ public final class PodLedger {
     }
   }
 
-  /**
-   * The plugins that should get a RemovePod: all once the pod has ended, else those rolled back.
-   */
-  private static Set<String> owed(TrackedPod pod) {
-    return pod.ended
-        ? pod.state.holders()
-        : Sets.difference(pod.state.holders(), pod.state.grants().columnKeySet());
-  }
-
-  private void drain(TrackedPod pod) {
+  private void run(TrackedPod pod, CompletableFuture<Boolean> operation) {
     pod.busy = true;
-    runtime
-        .loop()
-        .then(
-            containers.anyLeft(pod),
-            (left, error) -> {
-              pod.busy = false;
-              pod.paused =
-                  (error != null || left)
-                      && runtime.loop().nanoTime() - pod.endedAt < MAX_DRAIN.toNanos();
-              pod.drained = pod.ended && !pod.paused;
-              if (pod.drained) {
-                // As in Katalyst, every plugin hears of it. Only holders have to answer.
-                registry.active().values().stream()
-                    .filter(endpoint -> !pod.state.holders().contains(endpoint.resourceName()))
-                    .forEach(endpoint -> endpoint.removePodOnce(pod.uid));
-              }
-              advance();
-            });
-  }
-
-  private void release(
-      TrackedPod pod, Set<String> plugins, Map<String, ResourceEndpoint> endpoints) {
-    Map<String, CompletableFuture<?>> calls = new HashMap<>();
-    endpoints.forEach(
-        (plugin, endpoint) -> {
-          if (plugins.contains(plugin)) {
-            calls.put(plugin, endpoint.removePod(pod.uid));
+    loop.then(
+        operation,
+        (done, error) -> {
+          pod.busy = false;
+          if (error != null) {
+            pod.paused = true;
+            failed(pod, error);
+          } else if (pod.owed().isEmpty()) {
+            pod.upkeep.end();
           }
+          wake(pod);
         });
-    runtime
-        .loop()
-        .then(
-            Futures.all(calls.values()),
-            (all, error) -> {
-              calls.forEach(
-                  (plugin, call) -> {
-                    if (call.isCompletedExceptionally()) {
-                      pod.failedReleases.add(plugin);
-                    }
-                  });
-              Set<String> released =
-                  Set.copyOf(Sets.difference(calls.keySet(), pod.failedReleases));
-              if (pod.ended && !released.isEmpty()) {
-                epoch++;
-              }
-              if (error != null) {
-                failed(pod, error);
-              }
-              run(pod, checkpoints.commit(pod, pod.state.without(released)));
-            });
-    pod.busy = true;
-  }
-
-  private void run(TrackedPod pod, CompletableFuture<Boolean> commit) {
-    pod.busy = true;
-    runtime
-        .loop()
-        .then(
-            commit,
-            (done, error) -> {
-              pod.busy = false;
-              if (error != null) {
-                pod.paused = true;
-                failed(pod, error);
-              } else if (owed(pod).isEmpty()) {
-                pod.upkeep.end();
-              }
-              advance();
-            });
   }
 
   private void failed(TrackedPod pod, Throwable error) {
@@ -311,76 +262,64 @@ public final class PodLedger {
   }
 
   /** The plugins to ask for this pod now, if any. */
-  private Set<String> wanted(TrackedPod pod, Map<String, ResourceEndpoint> endpoints) {
+  private static Set<String> wanted(TrackedPod pod, Set<String> active) {
     if (pod.busy || pod.paused || pod.ended) {
       return Set.of();
     }
-    Set<String> plugins =
-        pod.demands.stream()
-            .filter(demand -> endpoints.containsKey(demand.plugin()) && !pod.state.covers(demand))
-            .map(Demand::plugin)
-            .collect(Collectors.toSet());
-    if (plugins.isEmpty() && pod.isRefused()) {
-      pod.admission.forget(); // the plugin that refused it has stopped
+    Set<String> plugins = pod.lacking(active).map(Demand::plugin).collect(Collectors.toSet());
+    if (plugins.isEmpty()) {
+      pod.awaited = false;
+      pod.forgetRefusal(); // the plugin that refused it has stopped, or the request has gone
     }
-    boolean backingOff = pod.refusedAtEpoch == epoch && runtime.loop().nanoTime() - pod.retryAt < 0;
-    return backingOff || !Sets.intersection(plugins, owed(pod)).isEmpty() ? Set.of() : plugins;
+    boolean backingOff = pod.admission.isWaiting() && !pod.mayFitNow;
+    return backingOff || !Collections.disjoint(plugins, pod.owed()) ? Set.of() : plugins;
   }
 
-  private void admit(TrackedPod pod, Set<String> plugins, Map<String, ResourceEndpoint> endpoints) {
-    long startEpoch = epoch;
-    long start = runtime.loop().nanoTime();
+  private void admit(TrackedPod pod, Map<String, PluginClient> clients, Listener enforcer) {
+    long start = loop.nanoTime();
+    pod.inherited |=
+        pod.admissions == 0
+            && pod.state.equals(PodState.EMPTY)
+            && reconcilers.values().stream().anyMatch(plugin -> plugin.holds(pod.uid))
+            && pod.isRunning();
     pod.busy = true;
     pod.admissions++;
-    pod.reserved = plugins;
-    pod.reservation =
-        runtime
-            .loop()
-            .schedule(
-                MAX_TURN,
-                () -> {
-                  endTurn(pod);
-                  advance();
-                });
-    runtime
-        .loop()
-        .then(
-            new Admission(runtime, placement, checkpoints, endpoints, pod).run(),
-            (done, error) -> {
-              pod.busy = false;
-              pod.admissions++;
-              if (closed) {
-                return;
-              }
-              runtime.metrics().cost("qrm_admission_cost", runtime.loop().nanoTime() - start);
-              runtime
-                  .metrics()
-                  .count("qrm_admission", "outcome", error == null ? "admitted" : "refused");
-              if (error == null) {
-                pod.refusedAtEpoch = -1;
-                pod.backoff.reset();
-                pod.admission.end();
-              } else {
-                Duration delay = pod.backoff.next();
-                pod.refusedAtEpoch = startEpoch;
-                pod.unapplied = true;
-                pod.retryAt = runtime.loop().nanoTime() + delay.toNanos();
-                pod.admission.fail(
-                    "cannot allocate for pod %s: %s; it runs without, and the next try is in %s"
-                        .formatted(pod, Errors.describe(error), Errors.describe(delay)));
-              }
-              advance();
-            });
-  }
-
-  private static void endTurn(TrackedPod pod) {
-    pod.reservation.cancel();
-    pod.reserved = Set.of();
+    pod.mayFitNow = false;
+    pod.admission.cancel();
+    Admission admission = new Admission(loop, placement, nodes, checkpoints, clients, pod);
+    loop.then(
+        admission.run(),
+        (done, error) -> {
+          pod.busy = false;
+          pod.admissions++;
+          if (closed) {
+            return;
+          }
+          metrics.cost("qrm_admission_cost", loop.nanoTime() - start);
+          metrics.count("qrm_admission", "outcome", error == null ? "admitted" : "refused");
+          Optional<String> before = pod.heldBack;
+          pod.refused = error != null;
+          pod.heldBack =
+              Optional.ofNullable(error).filter(admission::holdsBack).map(Errors::describe);
+          if (error == null) {
+            pod.admission.succeeded();
+          } else if (!pod.ended) {
+            pod.admission.failed("cannot allocate for pod " + pod, error, () -> wake(pod));
+          }
+          if (pod.view != null && pod.heldBack.isPresent() && !pod.heldBack.equals(before)) {
+            enforcer.heldBack(pod.view, pod.heldBack.get());
+          }
+          wake(pod);
+        });
   }
 
   public void close() {
+    loop.check();
     closed = true;
-    pods.values().forEach(PodLedger::endTurn);
-    containers.close();
+    listener = null;
+    step.close();
+    queue.close();
+    reconcilers.values().forEach(Reconciler::close);
+    pods.all().forEach(pod -> pod.admission.cancel());
   }
 }

@@ -9,7 +9,6 @@ import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.CodedOutputStream;
 import io.davit.proto.qrm.ResourceAllocation;
 import io.davit.proto.qrm.ResourceAllocationInfo;
-import io.davit.resource.internal.admission.Pods.Demand;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.Collections;
@@ -33,42 +32,37 @@ public record PodState(
     ImmutableSortedSet<String> holders,
     ImmutableTable<String, String, Grant> grants,
     ImmutableTable<String, String, Grant> lost) {
-  static final int VERSION = 1;
-  static final PodState EMPTY =
+  public static final int VERSION = 1;
+  public static final PodState EMPTY =
       new PodState(ImmutableSortedSet.of(), ImmutableTable.of(), ImmutableTable.of());
 
   /** No container has this name. */
   private static final String END_OF_GRANTS = "";
 
   /** A plugin's answer to a request. An empty one is kept too, so that it is not asked again. */
-  record Grant(double requested, ResourceAllocation allocation) {
-    Optional<ResourceAllocationInfo> info(String resource) {
+  public record Grant(double requested, ResourceAllocation allocation) {
+    public Optional<ResourceAllocationInfo> info(String resource) {
       return Optional.ofNullable(allocation.getResourceAllocationMap().get(resource));
+    }
+
+    public boolean isEmpty() {
+      return allocation.getResourceAllocationCount() == 0;
     }
   }
 
-  Optional<Grant> grant(Demand demand) {
+  public Optional<Grant> grant(Demand demand) {
     return Optional.ofNullable(grants.get(demand.container(), demand.plugin()));
   }
 
-  boolean covers(Demand demand) {
-    return grant(demand)
-        .filter(
-            grant ->
-                grant.requested() == demand.quantity()
-                    || grant
-                        .info(demand.plugin())
-                        .filter(ResourceAllocationInfo::getIsScalarResource)
-                        .filter(info -> Math.ceil(info.getAllocatedQuantity()) >= demand.quantity())
-                        .isPresent())
-        .isPresent();
+  public boolean covers(Demand demand) {
+    return grant(demand).filter(grant -> grant.requested() == demand.quantity()).isPresent();
   }
 
-  PodState withHolders(Set<String> plugins) {
+  public PodState withHolders(Set<String> plugins) {
     return new PodState(ImmutableSortedSet.copyOf(Sets.union(holders, plugins)), grants, lost);
   }
 
-  PodState withGrants(Consumer<Table<String, String, Grant>> change) {
+  public PodState withGrants(Consumer<Table<String, String, Grant>> change) {
     Table<String, String, Grant> changed = TreeBasedTable.create();
     changed.putAll(grants);
     change.accept(changed);
@@ -97,27 +91,42 @@ public record PodState(
 
   /** By container and resource. A resource's own plugin overrules one that merely adds it. */
   public Map<String, Map<String, ResourceAllocationInfo>> allocations() {
-    return allocations(grants);
-  }
-
-  public static Map<String, Map<String, ResourceAllocationInfo>> allocations(
-      Table<String, String, Grant> grants) {
     Map<String, Map<String, ResourceAllocationInfo>> containers = new TreeMap<>();
     grants
         .rowMap()
-        .forEach(
-            (container, row) -> {
-              Map<String, ResourceAllocationInfo> merged = new TreeMap<>();
-              row.values().forEach(g -> merged.putAll(g.allocation().getResourceAllocationMap()));
-              row.forEach((plugin, g) -> g.info(plugin).ifPresent(own -> merged.put(plugin, own)));
-              if (!merged.isEmpty()) {
-                containers.put(container, Collections.unmodifiableMap(merged));
-              }
-            });
+        .forEach((name, row) -> containers.put(name, Collections.unmodifiableMap(merge(row))));
+    containers.values().removeIf(Map::isEmpty);
     return Collections.unmodifiableMap(containers);
   }
 
-  byte[] encode() throws IOException {
+  /** What holds for one container: its own allocations, and else those of the pod as a whole. */
+  public Map<String, ResourceAllocationInfo> allocations(String container) {
+    return inEffect(grants, container);
+  }
+
+  /** As {@link #allocations(String)}, for what has been lost. */
+  public Map<String, ResourceAllocationInfo> lostBy(String container) {
+    return inEffect(lost, container);
+  }
+
+  private static Map<String, ResourceAllocationInfo> inEffect(
+      Table<String, String, Grant> grants, String container) {
+    Map<String, ResourceAllocationInfo> merged = merge(grants.row(Demand.WHOLE_POD));
+    merged.putAll(merge(grants.row(container)));
+    return Collections.unmodifiableMap(merged);
+  }
+
+  private static Map<String, ResourceAllocationInfo> merge(Map<String, Grant> byPlugin) {
+    Map<String, ResourceAllocationInfo> merged = new TreeMap<>();
+    byPlugin
+        .values()
+        .forEach(grant -> merged.putAll(grant.allocation().getResourceAllocationMap()));
+    byPlugin.forEach(
+        (plugin, grant) -> grant.info(plugin).ifPresent(own -> merged.put(plugin, own)));
+    return merged;
+  }
+
+  public byte[] encode() throws IOException {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     CodedOutputStream out = CodedOutputStream.newInstance(bytes);
     out.writeUInt32NoTag(holders.size());

@@ -1,113 +1,125 @@
 package io.davit.resource.internal.admission;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import com.google.common.collect.Table;
-import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.CoalescingTask;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Errors;
 import io.davit.proto.qrm.ContainerResources;
 import io.davit.proto.qrm.ContainerType;
+import io.davit.proto.qrm.GetResourcesAllocationResponse;
 import io.davit.proto.qrm.ResourceAllocation;
-import io.davit.resource.ResourceEndpoint;
 import io.davit.resource.internal.admission.PodState.Grant;
-import io.davit.resource.internal.admission.Pods.Demand;
+import java.time.Duration;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.BooleanSupplier;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Asks one plugin what it holds, and lines its answer up with the pods. Confined to the loop. */
-public final class Reconciler {
+final class Reconciler {
   private static final Logger log = LoggerFactory.getLogger(Reconciler.class);
   private static final int MAX_STRAYS_PER_ROUND = 100;
 
-  private final ComponentRuntime runtime;
-  private final ResourceEndpoint endpoint;
-  private final Map<String, TrackedPod> pods;
-  private final BooleanSupplier podsAreFresh;
-  private final Runnable onAnswer;
-  private final FailureState outage;
-  private Set<String> strays = Set.of();
-  private boolean asking;
-  private boolean closed;
+  /** A plugin may say at any rate that its allocations have changed. */
+  private static final Duration PACE = Duration.ofMillis(100);
 
-  public Reconciler(
-      ComponentRuntime runtime,
-      ResourceEndpoint endpoint,
-      Map<String, TrackedPod> pods,
-      BooleanSupplier podsAreFresh,
-      Runnable onAnswer) {
-    this.runtime = runtime;
-    this.endpoint = endpoint;
+  private static final int BURST = 10;
+
+  private final Metrics metrics;
+  private final PluginClient client;
+  private final PodTable pods;
+  private final Consumer<TrackedPod> onReport;
+  private final FailureState outage;
+  private final CoalescingTask task;
+
+  /** Each pod's count of admissions when the plugin was last asked. */
+  private Map<TrackedPod, Integer> admissions = Map.of();
+
+  private Set<String> holds = Set.of();
+  private Set<String> strays = Set.of();
+
+  Reconciler(
+      EventLoop loop,
+      Metrics metrics,
+      PluginClient client,
+      PodTable pods,
+      Consumer<TrackedPod> onReport) {
+    this.metrics = metrics;
+    this.client = client;
     this.pods = pods;
-    this.podsAreFresh = podsAreFresh;
-    this.onAnswer = onAnswer;
-    this.outage = new FailureState(log, "reconciling with plugin " + endpoint.resourceName());
+    this.onReport = onReport;
+    outage = new FailureState(log, "reconciling with plugin " + client.resourceName());
+    task = CoalescingTask.of(loop, this::call, this::answered).paced(PACE, BURST);
   }
 
-  public void ask() {
-    if (asking || !endpoint.options().getNeedReconcile()) {
+  void ask() {
+    if (client.options().getNeedReconcile()) {
+      task.request();
+    }
+  }
+
+  /** Whether the plugin's latest report named the pod. */
+  boolean holds(String podUid) {
+    return holds.contains(podUid);
+  }
+
+  private CompletableFuture<GetResourcesAllocationResponse> call() {
+    admissions = Maps.toMap(pods.all(), pod -> pod.admissions);
+    return client.resourcesAllocation();
+  }
+
+  private void answered(GetResourcesAllocationResponse answer, @Nullable Throwable error) {
+    if (error != null) {
+      outage.fail(Errors.describe(error));
       return;
     }
-    asking = true;
-    Map<String, Integer> admissions = Map.copyOf(Maps.transformValues(pods, pod -> pod.admissions));
-    runtime
-        .loop()
-        .then(
-            endpoint.resourcesAllocation(),
-            (answer, error) -> {
-              asking = false;
-              if (closed) {
-                return;
-              }
-              if (error != null) {
-                outage.fail(Errors.describe(error));
-                return;
-              }
-              Map<String, ContainerResources> held = answer.getPodResourcesMap();
-              Optional<String> malformed = distribute(held, admissions);
-              releaseStrays(Sets.difference(held.keySet(), admissions.keySet()))
-                  .or(() -> malformed)
-                  .ifPresentOrElse(this::refuse, outage::end);
-              onAnswer.run();
-            });
+    holds = Set.copyOf(answer.getPodResourcesMap().keySet());
+    Optional<String> malformed = distribute(answer.getPodResourcesMap());
+    releaseStrays().or(() -> malformed).ifPresentOrElse(this::refuse, outage::end);
+    admissions = Map.of();
   }
 
   private void refuse(String what) {
-    runtime.metrics().count("qrm_report_refused", "plugin", endpoint.resourceName());
-    outage.fail("ignoring what plugin " + endpoint.resourceName() + " reports for " + what);
+    metrics.count("qrm_report_refused", "plugin", client.resourceName());
+    outage.fail("ignoring what plugin " + client.resourceName() + " reports for " + what);
   }
 
-  private Optional<String> distribute(
-      Map<String, ContainerResources> held, Map<String, Integer> admissions) {
+  private Optional<String> distribute(Map<String, ContainerResources> held) {
     String problem = null;
-    for (TrackedPod pod : pods.values()) {
+    for (TrackedPod pod : pods.all()) {
       // An answer that overlaps an admission may or may not include it.
       if (pod.ended
           || pod.admissions % 2 == 1
-          || admissions.getOrDefault(pod.uid, -1) != pod.admissions) {
+          || admissions.getOrDefault(pod, -1) != pod.admissions) {
         continue;
       }
       ContainerResources report =
           held.getOrDefault(pod.uid, ContainerResources.getDefaultInstance());
-      if (!pod.state.grants().containsColumn(endpoint.resourceName())) {
+      if (!pod.state.grants().containsColumn(client.resourceName())) {
         if (held.containsKey(pod.uid)
-            && pod.demands.stream().noneMatch(d -> d.plugin().equals(endpoint.resourceName()))) {
+            && pod.demands.stream().noneMatch(d -> d.plugin().equals(client.resourceName()))) {
           problem = "pod " + pod + ", which it was not offered";
         }
         continue;
       }
-      if (report.equals(pod.absorbed.get(endpoint.resourceName()))) {
-        pod.reported.remove(endpoint.resourceName());
+      if (report.equals(pod.absorbed.get(client.resourceName()))) {
+        pod.reported.remove(client.resourceName());
         continue;
       }
       try {
-        report.getContainerResourcesMap().values().forEach(ResourceEndpoint::check);
-        pod.reported.put(endpoint.resourceName(), report);
+        report.getContainerResourcesMap().values().forEach(PluginClient::check);
+        pod.reported.put(client.resourceName(), report);
+        onReport.accept(pod);
       } catch (IllegalArgumentException e) {
         problem = "pod " + pod + ": " + Errors.describe(e);
       }
@@ -119,21 +131,17 @@ public final class Reconciler {
    * A plugin that was away, or outlived the host's state, may hold pods that have left the node.
    * Each must be absent twice running, in case another host has seen it arrive before we have.
    */
-  private Optional<String> releaseStrays(Set<String> unknown) {
+  private Optional<String> releaseStrays() {
     Set<String> previous = strays;
-    strays = new HashSet<>();
-    if (podsAreFresh.getAsBoolean() && !unknown.isEmpty()) {
-      strays.addAll(unknown);
-      for (TrackedPod pod : pods.values()) {
-        strays.remove(pod.uid);
-        if (pod.view != null) {
-          strays.remove(Pods.kubeletUid(pod.view));
-        }
-      }
+    strays = new HashSet<>(pods.isFresh() ? holds : Set.of());
+    for (TrackedPod pod : Iterables.concat(admissions.keySet(), pods.all())) {
+      strays.remove(pod.uid);
+      strays.remove(pod.kubeletUid);
+      pod.view().ifPresent(view -> strays.remove(view.uid()));
     }
     Sets.intersection(strays, previous).stream()
         .limit(MAX_STRAYS_PER_ROUND)
-        .forEach(endpoint::removePodOnce);
+        .forEach(client::removePodOnce);
     return strays.stream()
         .findAny()
         .map(uid -> "pod " + Errors.quote(uid) + ", which is not active on this node");
@@ -157,24 +165,23 @@ public final class Reconciler {
     if (report == null || grant == null) {
       return;
     }
-    ResourceAllocation held = report.getContainerResourcesMap().get(demand.container());
+    ResourceAllocation held = report.getContainerResourcesMap().get(demand.reportedAs());
     if (held != null && held.getResourceAllocationCount() > 0) {
       // A report need not repeat the resources that accompanied the plugin's own.
       ResourceAllocation merged = grant.allocation().toBuilder().mergeFrom(held).build();
-      boolean fits = merged.getSerializedSize() <= ResourceEndpoint.MAX_ALLOCATION_BYTES;
+      boolean fits = merged.getSerializedSize() <= PluginClient.MAX_ALLOCATION_BYTES;
       grants.put(
           demand.container(), demand.plugin(), new Grant(grant.requested(), fits ? merged : held));
-    } else if (grant.allocation().getResourceAllocationCount() > 0
-        && demand.type() != ContainerType.INIT) {
+    } else if (!grant.isEmpty() && demand.type() != ContainerType.INIT && !demand.isWholePod()) {
       grants.remove(demand.container(), demand.plugin());
     }
   }
 
-  public Optional<String> problem() {
+  Optional<String> problem() {
     return outage.problem();
   }
 
-  public void close() {
-    closed = true;
+  void close() {
+    task.close();
   }
 }

@@ -1,7 +1,10 @@
 package io.davit.resource.internal.enforce;
 
-import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.CoalescingTask;
+import io.davit.core.internal.concurrent.EventLoop;
+import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.files.DirectoryWatcher;
 import io.davit.core.internal.text.Errors;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
@@ -10,9 +13,11 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -21,7 +26,7 @@ import org.slf4j.LoggerFactory;
  * as it has started one. The pod's status says the same, but up to a second later. Confined to the
  * loop.
  */
-public final class ContainerLogLinks {
+final class ContainerLogLinks {
   private static final Logger log = LoggerFactory.getLogger(ContainerLogLinks.class);
 
   // POD_NAMESPACE_CONTAINER-ID.log -> /var/log/pods/NAMESPACE_POD_UID/CONTAINER/RESTARTS.log
@@ -29,58 +34,61 @@ public final class ContainerLogLinks {
   private static final Pattern TARGET = Pattern.compile("_([^_/]+)/([^/]+)/(\\d{1,9})\\.log$");
 
   /** The latest start of one container. */
-  public record Start(String containerId, int restartCount) {}
+  record Start(String containerId, int restartCount) {}
 
   private record Key(String kubeletUid, String container) {}
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
+  private final DirectoryWatcher watcher;
   private final Path dir;
   private final Consumer<String> onStart;
-  private final Cancellable watch;
+  private final CoalescingTask scan;
+  private @Nullable CompletableFuture<Cancellable> watch;
   private Map<Key, Start> starts = Map.of();
-  private boolean scanning;
-  private boolean dirty;
 
   /** The callback gets the kubelet's UID of each pod in which a container has started. */
-  public ContainerLogLinks(ComponentRuntime runtime, Path dir, Consumer<String> onStart) {
-    this.runtime = runtime;
+  ContainerLogLinks(EventLoop loop, DirectoryWatcher watcher, Path dir, Consumer<String> onStart) {
+    this.loop = loop;
+    this.watcher = watcher;
     this.dir = dir;
     this.onStart = onStart;
-    this.watch = runtime.watcher().watch(dir, this::wake);
+    scan = CoalescingTask.blocking(loop, this::scan, this::scanned);
   }
 
-  public Optional<Start> latest(String kubeletUid, String container) {
+  /** Begins to watch, unless it does already. */
+  void start() {
+    loop.check();
+    if (watch == null) {
+      watch = loop.blocking(() -> watcher.watch(dir, scan::request));
+      loop.then(watch, (watching, error) -> scan.request());
+    }
+  }
+
+  void stop() {
+    loop.check();
+    if (watch != null) {
+      Futures.whenDone(
+          watch, (watching, error) -> Optional.ofNullable(watching).ifPresent(Cancellable::cancel));
+      watch = null;
+    }
+  }
+
+  Optional<Start> latest(String kubeletUid, String container) {
     return Optional.ofNullable(starts.get(new Key(kubeletUid, container)));
   }
 
-  public void wake() {
-    dirty = scanning;
-    if (scanning) {
+  private void scanned(Map<Key, Start> found, @Nullable Throwable error) {
+    if (error != null) {
+      log.debug("relying on pod statuses alone: {}", Errors.describe(error));
       return;
     }
-    scanning = true;
-    runtime
-        .loop()
-        .then(
-            runtime.loop().blocking(this::scan),
-            (found, error) -> {
-              scanning = false;
-              if (error != null) {
-                log.debug("relying on pod statuses alone: {}", Errors.describe(error));
-              } else {
-                Map<Key, Start> previous = starts;
-                starts = found;
-                found.forEach(
-                    (key, start) -> {
-                      if (!start.equals(previous.get(key))) {
-                        onStart.accept(key.kubeletUid());
-                      }
-                    });
-              }
-              if (dirty) {
-                wake();
-              }
-            });
+    Map<Key, Start> previous = starts;
+    starts = found;
+    found.forEach((key, start) -> {
+      if (!start.equals(previous.get(key))) {
+        onStart.accept(key.kubeletUid());
+      }
+    });
   }
 
   private Map<Key, Start> scan() throws IOException {
@@ -108,7 +116,8 @@ public final class ContainerLogLinks {
     }
   }
 
-  public void close() {
-    watch.cancel();
+  void close() {
+    stop();
+    scan.close();
   }
 }

@@ -8,21 +8,19 @@ import io.davit.node.internal.CgroupIndex;
 import io.davit.node.internal.CgroupIndex.Cgroup;
 import io.davit.proto.qrm.ResourceAllocationInfo;
 import io.davit.resource.AllocationApplier;
+import io.davit.resource.internal.admission.OciProperties;
 import io.davit.skeleton.CpuSet;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.regex.Pattern;
 
 /** Writes a container's {@code cpuset.cpus} and {@code cpuset.mems}: both, or neither. */
 public final class CpusetApplier implements AllocationApplier {
-  public static final String CPUS = "CpusetCpus";
-  public static final String MEMS = "CpusetMems";
-
   private static final Pattern PATH_SAFE = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_-]*");
 
   private final Path mount;
@@ -40,9 +38,18 @@ public final class CpusetApplier implements AllocationApplier {
       String containerId,
       Map<String, ResourceAllocationInfo> allocations)
       throws IOException {
-    Map<String, CpuSet> wanted = byFile(allocations);
+    write(
+        pod.kubeletUid(),
+        containerId,
+        OciProperties.cpus(allocations),
+        OciProperties.mems(allocations));
+  }
+
+  /** An empty set leaves its file alone. */
+  void write(String podUid, String containerId, CpuSet cpus, CpuSet mems) throws IOException {
+    Map<String, CpuSet> wanted = byFile(cpus, mems);
     if (!wanted.isEmpty()) {
-      writeAll(cgroup(pod, containerId), wanted);
+      writeAll(cgroup(podUid, containerId), wanted);
     }
   }
 
@@ -53,8 +60,9 @@ public final class CpusetApplier implements AllocationApplier {
       String containerId,
       Map<String, ResourceAllocationInfo> allocations)
       throws IOException {
-    for (String file : byFile(allocations).keySet()) {
-      Cgroup cgroup = cgroup(pod, containerId);
+    for (String file :
+        byFile(OciProperties.cpus(allocations), OciProperties.mems(allocations)).keySet()) {
+      Cgroup cgroup = cgroup(pod.kubeletUid(), containerId);
       writeAll(cgroup, Map.of(file, inherited(cgroup, file)));
     }
   }
@@ -68,20 +76,18 @@ public final class CpusetApplier implements AllocationApplier {
         cgroup.dir().resolveSibling(cgroup.isUnified() ? file + ".effective" : file));
   }
 
-  private static Map<String, CpuSet> byFile(Map<String, ResourceAllocationInfo> allocations) {
-    Map<String, CpuSet> sets = new LinkedHashMap<>();
-    cpuset(allocations, CPUS, "cpu").ifPresent(set -> sets.put("cpuset.cpus", set));
-    cpuset(allocations, MEMS, "memory").ifPresent(set -> sets.put("cpuset.mems", set));
+  private static Map<String, CpuSet> byFile(CpuSet cpus, CpuSet mems) {
+    Map<String, CpuSet> sets = new TreeMap<>(Map.of("cpuset.cpus", cpus, "cpuset.mems", mems));
+    sets.values().removeIf(CpuSet::isEmpty);
     return sets;
   }
 
-  private Cgroup cgroup(PodView pod, String containerId) throws IOException {
-    return find(pod, containerId)
-        .orElseThrow(
-            () ->
-                new IOException(
-                    "found no cgroup of container %s under %s; is the node's /sys/fs/cgroup mounted there?"
-                        .formatted(containerId, mount)));
+  private Cgroup cgroup(String podUid, String containerId) throws IOException {
+    return find(podUid, containerId)
+        .orElseThrow(() ->
+            new IOException(
+                "found no cgroup of container %s under %s; is the node's /sys/fs/cgroup mounted there?"
+                    .formatted(containerId, mount)));
   }
 
   private static void writeAll(Cgroup cgroup, Map<String, CpuSet> wanted) throws IOException {
@@ -111,25 +117,14 @@ public final class CpusetApplier implements AllocationApplier {
 
   @Override
   public boolean isRunning(PodView pod, String containerId) throws IOException {
-    return find(pod, containerId).isPresent();
+    return find(pod.kubeletUid(), containerId).isPresent();
   }
 
   private static void write(Path file, CpuSet set) throws IOException {
     Files.writeString(file, set + "\n", WRITE, TRUNCATE_EXISTING);
   }
 
-  /** If several resources set the property, its natural owner wins, and then the first by name. */
-  private static Optional<CpuSet> cpuset(
-      Map<String, ResourceAllocationInfo> allocations, String property, String owner) {
-    return allocations.entrySet().stream()
-        .filter(entry -> entry.getValue().getOciPropertyName().equals(property))
-        .filter(entry -> !entry.getValue().getAllocationResult().isBlank())
-        .min(Comparator.comparing(entry -> entry.getKey().equals(owner) ? "" : entry.getKey()))
-        .map(entry -> CpuSet.parse(entry.getValue().getAllocationResult()));
-  }
-
-  private Optional<Cgroup> find(PodView pod, String id) throws IOException {
-    String uid = pod.kubeletUid();
+  private Optional<Cgroup> find(String uid, String id) throws IOException {
     if (!PATH_SAFE.matcher(uid).matches() || !PATH_SAFE.matcher(id).matches()) {
       throw new IOException("the pod's UID or the container's ID cannot be part of a cgroup path");
     }

@@ -1,0 +1,5 @@
+/** Not API. */
+@NullMarked
+package io.davit.resource.internal.report;
+
+import org.jspecify.annotations.NullMarked;
