@@ -37,7 +37,17 @@ public record Threshold(
   }
 
   public static Threshold notMet() {
-    return at(Level.NOT_MET, "", 0, 0);
+    return notMet("", 0, 0);
+  }
+
+  /** As {@link #notMet()}, with values for the host's metrics and status page. */
+  public static Threshold notMet(String scope, double observed, double limit) {
+    return at(Level.NOT_MET, scope, observed, limit);
+  }
+
+  /** {@link #hard} while the observed value is above the limit, and otherwise not met. */
+  public static Threshold hardIfAbove(String scope, double observed, double limit) {
+    return observed > limit ? hard(scope, observed, limit) : notMet(scope, observed, limit);
   }
 
   /** The top pods become candidates, of which the host evicts one each round. */

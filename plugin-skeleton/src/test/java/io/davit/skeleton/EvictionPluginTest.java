@@ -10,6 +10,7 @@ import io.davit.core.PodView;
 import io.davit.proto.eviction.Condition;
 import io.davit.proto.eviction.ConditionType;
 import io.davit.proto.eviction.DeletionOptions;
+import io.davit.proto.eviction.Empty;
 import io.davit.proto.eviction.EvictPod;
 import io.davit.proto.eviction.EvictionRecord;
 import io.davit.proto.eviction.GetEvictPodsRequest;
@@ -19,9 +20,13 @@ import io.davit.proto.eviction.ThresholdMetResponse;
 import io.davit.proto.eviction.ThresholdMetType;
 import io.davit.proto.eviction.ThresholdOperator;
 import io.davit.skeleton.EvictionCondition.Effect;
+import io.davit.skeleton.internal.service.EvictionService;
 import io.davit.testkit.EvictionClient;
 import io.davit.testkit.FakeKatalyst;
 import io.davit.testkit.PodBuilder;
+import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
+import io.grpc.stub.MetadataUtils;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -211,6 +216,52 @@ class EvictionPluginTest {
     assertThatThrownBy(() -> client.thresholdMet(List.of())).hasMessageContaining("returned null");
     assertThatThrownBy(() -> client.stub().getEvictPods(damaged))
         .hasMessageContaining("not a core/v1 Pod");
+  }
+
+  @Test
+  void anExceptionThatCannotTellItsMessageIsLikeAnyOther() {
+    EvictionClient client =
+        serve(
+            new Named() {
+              @Override
+              public Evictions evictPods(List<PodView> pods) {
+                if (pods.isEmpty()) {
+                  return Evictions.none();
+                }
+                throw new IllegalStateException() {
+                  @Override
+                  public String getMessage() {
+                    throw new IllegalStateException("no message either");
+                  }
+                };
+              }
+            });
+
+    assertThatThrownBy(() -> client.evictPods(List.of(WEB))).hasMessageStartingWith("UNKNOWN");
+    assertThat(client.evictPods(List.of())).isEmpty();
+  }
+
+  @Test
+  void theTokenComesWithTheCallsThatThePluginDoesNotImplement() {
+    EvictionClient client =
+        serve(
+            new Named() {
+              @Override
+              public Threshold thresholdMet(List<PodView> pods) {
+                return Threshold.notMet();
+              }
+            });
+    AtomicReference<Metadata> headers = new AtomicReference<>();
+
+    client
+        .stub()
+        .withInterceptors(
+            MetadataUtils.newCaptureMetadataInterceptor(headers, new AtomicReference<>()))
+        .getToken(Empty.getDefaultInstance());
+
+    assertThat(headers.get().getAll(EvictionService.UNUSED_CALL))
+        .map(MethodDescriptor::extractBareMethodName)
+        .containsExactly("GetEvictPods", "GetTopEvictionPods");
   }
 
   @Test

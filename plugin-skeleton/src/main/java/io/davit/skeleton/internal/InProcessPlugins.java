@@ -8,6 +8,7 @@ import io.davit.skeleton.GenericPlugin;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
+import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 
 /**
@@ -29,6 +30,8 @@ public final class InProcessPlugins<P extends GenericPlugin> {
   private final Kind<P> kind;
   private final PluginTimings timings;
   private volatile List<PluginRunner> runners = List.of();
+  private volatile Executor afterStart = Runnable::run;
+  private volatile boolean started;
 
   /** For a host that allows each call this long, of a kind that is never polled. */
   public InProcessPlugins(Collection<P> plugins, Kind<P> kind, Duration hostTimeout) {
@@ -45,6 +48,7 @@ public final class InProcessPlugins<P extends GenericPlugin> {
 
   /** Builds the services, which may reject a plugin by throwing. Starts nothing. */
   public void attach(ComponentRuntime runtime, EndpointRegistry<?> host) {
+    afterStart = runtime::afterStart;
     runners =
         plugins.stream()
             .map(plugin -> kind.serve(runtime, plugin, timings))
@@ -52,9 +56,10 @@ public final class InProcessPlugins<P extends GenericPlugin> {
             .toList();
   }
 
-  /** Starts the attached plugins without blocking. Any thread. */
+  /** Starts the attached plugins once the components that they may look for run. Any thread. */
   public void start() {
-    runners.forEach(PluginRunner::start);
+    started = true;
+    afterStart.execute(() -> runners.forEach(PluginRunner::start));
   }
 
   /** Stops the plugins together and waits a bounded time. Not for the loop. */
@@ -65,9 +70,12 @@ public final class InProcessPlugins<P extends GenericPlugin> {
   /** Only problems: one plugin's trouble does not take its host out of service. On the loop. */
   public ComponentHealth health() {
     return new ComponentHealth(
-        true,
-        true,
-        runners.stream().flatMap(runner -> runner.health().problems().stream()).toList());
+        true, true, begun().flatMap(runner -> runner.health().problems().stream()).toList());
+  }
+
+  /** Plugins that wait for their host to take over have no trouble of their own. */
+  private Stream<PluginRunner> begun() {
+    return started ? runners.stream() : Stream.empty();
   }
 
   /** What the host's registry lists, and the plugins that have not reached it. On the loop. */

@@ -2,7 +2,6 @@ package io.davit.skeleton.internal.service;
 
 import com.google.common.base.CaseFormat;
 import com.google.common.primitives.Ints;
-import com.google.protobuf.ByteString;
 import io.davit.core.PodView;
 import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.discovery.PluginType;
@@ -10,11 +9,10 @@ import io.davit.core.internal.grpc.Rpc;
 import io.davit.proto.eviction.Condition;
 import io.davit.proto.eviction.ConditionType;
 import io.davit.proto.eviction.DeletionOptions;
+import io.davit.proto.eviction.Empty;
 import io.davit.proto.eviction.EvictPod;
 import io.davit.proto.eviction.EvictionPluginGrpc;
-import io.davit.proto.eviction.GetEvictPodsRequest;
 import io.davit.proto.eviction.GetEvictPodsResponse;
-import io.davit.proto.eviction.GetThresholdMetRequest;
 import io.davit.proto.eviction.GetTokenResponse;
 import io.davit.proto.eviction.GetTopEvictionPodsRequest;
 import io.davit.proto.eviction.GetTopEvictionPodsResponse;
@@ -30,70 +28,92 @@ import io.davit.skeleton.TopPods;
 import io.davit.skeleton.TopPodsRequest;
 import io.davit.skeleton.internal.PluginService;
 import io.davit.skeleton.internal.PluginTimings;
-import io.davit.skeleton.internal.warmup.WarmUp;
-import io.davit.skeleton.internal.warmup.WarmUpEvictionPlugin;
-import io.grpc.Channel;
+import io.davit.skeleton.internal.service.PodRequests.Request;
+import io.grpc.ForwardingServerCall.SimpleForwardingServerCall;
+import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
+import io.grpc.ServerCallHandler;
+import io.grpc.ServerMethodDefinition;
 import io.grpc.ServerServiceDefinition;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.CompletableFuture;
 
 /** The eviction protocol around an {@link EvictionPlugin}. */
 public final class EvictionService extends PluginService {
   /** What the effects of a CustomNodeResource condition begin with. */
   public static final String RECLAIMED_EFFECT_PREFIX = "reclaimed_cores/";
 
+  /**
+   * A header of the answer to GetToken, with a value for each call that the plugin does not
+   * implement. Davit's host then leaves those calls out, and Katalyst ignores the header.
+   */
+  public static final Metadata.Key<String> UNUSED_CALL =
+      Metadata.Key.of("davit-unused-call", Metadata.ASCII_STRING_MARSHALLER);
+
+  private final List<String> unusedCalls = new ArrayList<>();
+  private final RecentPods recent;
   private final ServerServiceDefinition definition;
-  private final WarmUp rehearsal;
 
   public EvictionService(ComponentRuntime runtime, EvictionPlugin plugin, PluginTimings timings) {
     super(runtime, PluginType.EVICTION, plugin, timings);
-    rehearsal = new WarmUp(runtime, periods -> WarmUpEvictionPlugin.script(runtime, periods));
+    recent = runtime.shared(RecentPods.class, RecentPods::new);
     definition =
         ServerServiceDefinition.builder(EvictionPluginGrpc.SERVICE_NAME)
+            .addMethod(EvictionPluginGrpc.getGetTokenMethod(), token(plugin))
             .addMethod(
-                EvictionPluginGrpc.getGetTokenMethod(),
-                Rpc.guarded(
-                    guard("token"),
-                    request ->
-                        GetTokenResponse.newBuilder().setToken(present(plugin.token())).build()))
-            .addMethod(
-                PodRequests.of(
+                withPods(
+                    "evictPods",
                     EvictionPluginGrpc.getGetEvictPodsMethod(),
-                    (pods, rest) ->
-                        GetEvictPodsRequest.newBuilder()
-                            .addAllActivePods(pods)
-                            .mergeFrom(rest)
-                            .build()),
-                Rpc.guarded(
-                    guard("evictPods"),
-                    request ->
-                        encode(present(plugin.evictPods(views(request.getActivePodsList()))))))
+                    encode(Evictions.none()),
+                    request -> {
+                      List<PodView> pods = request.pods(request.rest().getActivePodsList());
+                      return encode(present(plugin.evictPods(pods)));
+                    }))
             .addMethod(
-                PodRequests.of(
+                withPods(
+                    "thresholdMet",
                     EvictionPluginGrpc.getThresholdMetMethod(),
-                    (pods, rest) ->
-                        GetThresholdMetRequest.newBuilder()
-                            .addAllActivePods(pods)
-                            .mergeFrom(rest)
-                            .build()),
-                Rpc.guarded(
-                    guard("thresholdMet"),
-                    request ->
-                        encode(present(plugin.thresholdMet(views(request.getActivePodsList()))))))
+                    encode(Threshold.notMet()),
+                    request -> {
+                      List<PodView> pods = request.pods(request.rest().getActivePodsList());
+                      return encode(present(plugin.thresholdMet(pods)));
+                    }))
             .addMethod(
-                PodRequests.of(
+                withPods(
+                    "topEvictionPods",
                     EvictionPluginGrpc.getGetTopEvictionPodsMethod(),
-                    (pods, rest) ->
-                        GetTopEvictionPodsRequest.newBuilder()
-                            .addAllActivePods(pods)
-                            .mergeFrom(rest)
-                            .build()),
-                Rpc.guarded(
-                    guard("topEvictionPods"),
+                    encode(TopPods.of(List.of())),
                     request -> encode(present(plugin.topEvictionPods(decode(request))))))
             .build();
+  }
+
+  private <Q, R> ServerMethodDefinition<Request<Q>, R> withPods(
+      String hook, MethodDescriptor<Q, R> method, R byDefault, Rpc.Body<Request<Q>, R> body) {
+    if (hasHook(hook)) {
+      return ServerMethodDefinition.create(
+          PodRequests.of(method, recent), Rpc.guarded(guard(hook), body));
+    }
+    unusedCalls.add(method.getFullMethodName());
+    return ServerMethodDefinition.create(PodRequests.of(method, null), Rpc.direct(_ -> byDefault));
+  }
+
+  private ServerCallHandler<Empty, GetTokenResponse> token(EvictionPlugin plugin) {
+    ServerCallHandler<Empty, GetTokenResponse> answer =
+        Rpc.guarded(
+            guard("token"),
+            _ -> GetTokenResponse.newBuilder().setToken(present(plugin.token())).build());
+    return (call, requestHeaders) ->
+        answer.startCall(
+            new SimpleForwardingServerCall<>(call) {
+              @Override
+              public void sendHeaders(Metadata headers) {
+                unusedCalls.forEach(method -> headers.put(UNUSED_CALL, method));
+                super.sendHeaders(headers);
+              }
+            },
+            requestHeaders);
   }
 
   @Override
@@ -101,26 +121,18 @@ public final class EvictionService extends PluginService {
     return List.of(definition);
   }
 
-  @Override
-  public CompletableFuture<?> warmUp(Channel channel) {
-    return rehearsal.once();
-  }
-
   private static <T> T present(T answer) {
     return Objects.requireNonNull(answer, "it returned null");
   }
 
-  private static List<PodView> views(List<ByteString> pods) {
-    return pods.stream().map(PodView::of).toList();
-  }
-
-  private static TopPodsRequest decode(GetTopEvictionPodsRequest request) {
-    long unsigned = request.getTopN();
+  private static TopPodsRequest decode(Request<GetTopEvictionPodsRequest> request) {
+    GetTopEvictionPodsRequest rest = request.rest();
+    long unsigned = rest.getTopN();
     return new TopPodsRequest(
-        views(request.getActivePodsList()),
+        request.pods(rest.getActivePodsList()),
         unsigned < 0 ? Integer.MAX_VALUE : Ints.saturatedCast(unsigned),
-        request.getEvictionScope(),
-        request.getCandidateEvictionRecordsList());
+        rest.getEvictionScope(),
+        rest.getCandidateEvictionRecordsList());
   }
 
   private GetEvictPodsResponse encode(Evictions answer) {

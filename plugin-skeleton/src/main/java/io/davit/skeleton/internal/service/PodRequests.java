@@ -2,7 +2,7 @@ package io.davit.skeleton.internal.service;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedInputStream;
-import com.google.protobuf.UnsafeByteOperations;
+import io.davit.core.PodView;
 import io.grpc.Drainable;
 import io.grpc.MethodDescriptor;
 import io.grpc.Status;
@@ -12,71 +12,75 @@ import java.io.InputStream;
 import java.io.SequenceInputStream;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
 
-/**
- * Reads a request whose first field is a list of pods, with one copy of each pod where gRPC's own
- * marshaller makes two. Each pod gets an array of its own: were they slices of one, a plugin that
- * kept a pod from each round would keep every request whole.
- */
-final class PodRequests<Q> implements MethodDescriptor.Marshaller<Q> {
+/** Reads a request whose first field is a list of pods, through {@link RecentPods}. */
+final class PodRequests<Q> implements MethodDescriptor.Marshaller<PodRequests.Request<Q>> {
   /** Field 1, length-delimited. */
   private static final int POD_TAG = 0x0a;
 
   private final MethodDescriptor.Marshaller<Q> standard;
-  private final BiFunction<List<ByteString>, Q, Q> join;
+  private final @Nullable RecentPods recent;
 
-  private PodRequests(
-      MethodDescriptor.Marshaller<Q> standard, BiFunction<List<ByteString>, Q, Q> join) {
-    this.standard = standard;
-    this.join = join;
+  /** The pods with which a request begins, and what follows them, which may hold more. */
+  record Request<Q>(List<RecentPods.Pod> leading, Q rest) {
+    List<PodView> pods(List<ByteString> inRest) {
+      PodView[] pods = new PodView[leading.size() + inRest.size()];
+      int next = 0;
+      for (RecentPods.Pod pod : leading) {
+        pods[next++] = pod.view();
+      }
+      for (ByteString pod : inRest) {
+        pods[next++] = PodView.of(pod);
+      }
+      return List.of(pods);
+    }
   }
 
-  /** {@code join} makes the request from its leading pods and from what follows them. */
-  static <Q, R> MethodDescriptor<Q, R> of(
-      MethodDescriptor<Q, R> method, BiFunction<List<ByteString>, Q, Q> join) {
+  private PodRequests(MethodDescriptor.Marshaller<Q> standard, @Nullable RecentPods recent) {
+    this.standard = standard;
+    this.recent = recent;
+  }
+
+  /** Without {@code recent}, requests are not read, and all seem empty. */
+  static <Q, R> MethodDescriptor<Request<Q>, R> of(
+      MethodDescriptor<Q, R> method, @Nullable RecentPods recent) {
     return method.toBuilder(
-            new PodRequests<>(method.getRequestMarshaller(), join), method.getResponseMarshaller())
+            new PodRequests<>(method.getRequestMarshaller(), recent),
+            method.getResponseMarshaller())
         .build();
   }
 
   @Override
-  public InputStream stream(Q request) {
-    return standard.stream(request);
+  public InputStream stream(Request<Q> request) {
+    throw new UnsupportedOperationException("a plugin sends no requests");
   }
 
   @Override
-  public Q parse(InputStream in) {
+  public Request<Q> parse(InputStream in) {
+    if (recent == null) {
+      return new Request<>(List.of(), standard.parse(new ByteArrayInputStream(new byte[0])));
+    }
     if (in instanceof Drainable) {
-      return standard.parse(in); // A host in this process hands over the request itself.
+      // A host in this process hands over the request itself.
+      return new Request<>(List.of(), standard.parse(in));
     }
     try {
-      List<ByteString> pods = new ArrayList<>();
+      recent.beginRequest();
+      List<RecentPods.Pod> pods = new ArrayList<>();
       int tag = in.read();
       for (; tag == POD_TAG; tag = in.read()) {
-        pods.add(readPod(in));
+        pods.add(recent.read(in, CodedInputStream.readRawVarint32(in.read(), in)));
       }
       InputStream rest =
           tag < 0
               ? in
               : new SequenceInputStream(new ByteArrayInputStream(new byte[] {(byte) tag}), in);
-      return join.apply(pods, standard.parse(rest));
+      return new Request<>(pods, standard.parse(rest));
     } catch (IOException e) {
       throw Status.INTERNAL
           .withDescription("the request is damaged: " + e.getMessage())
           .asRuntimeException();
     }
-  }
-
-  private static ByteString readPod(InputStream in) throws IOException {
-    int length = CodedInputStream.readRawVarint32(in.read(), in);
-    // The length is only the sender's word, and a decompressing stream does not know its own.
-    boolean arrived = length >= 0 && length <= in.available();
-    byte[] pod = arrived ? new byte[length] : in.readNBytes(Math.max(0, length));
-    int read = arrived ? in.readNBytes(pod, 0, length) : pod.length;
-    if (read != length) {
-      throw new IOException("it ends within a pod");
-    }
-    return UnsafeByteOperations.unsafeWrap(pod);
   }
 }

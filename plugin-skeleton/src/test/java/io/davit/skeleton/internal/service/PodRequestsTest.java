@@ -5,28 +5,73 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
+import io.davit.core.PodView;
 import io.davit.proto.eviction.EvictionPluginGrpc;
 import io.davit.proto.eviction.GetTopEvictionPodsRequest;
+import io.davit.skeleton.internal.service.PodRequests.Request;
+import io.davit.testkit.PodBuilder;
 import io.grpc.MethodDescriptor;
 import io.grpc.StatusRuntimeException;
 import java.io.ByteArrayInputStream;
 import java.util.Arrays;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 
 class PodRequestsTest {
-  private static final MethodDescriptor<GetTopEvictionPodsRequest, ?> METHOD =
-      PodRequests.of(
-          EvictionPluginGrpc.getGetTopEvictionPodsMethod(),
-          (pods, rest) ->
-              GetTopEvictionPodsRequest.newBuilder()
-                  .addAllActivePods(pods)
-                  .mergeFrom(rest)
-                  .build());
+  private static final MethodDescriptor<GetTopEvictionPodsRequest, ?> STANDARD =
+      EvictionPluginGrpc.getGetTopEvictionPodsMethod();
 
-  private static GetTopEvictionPodsRequest parse(byte[] bytes) {
-    return METHOD.parseRequest(new ByteArrayInputStream(bytes));
+  private final MethodDescriptor<Request<GetTopEvictionPodsRequest>, ?> method =
+      PodRequests.of(STANDARD, new RecentPods());
+
+  private GetTopEvictionPodsRequest parse(byte[] bytes) {
+    var request = method.parseRequest(new ByteArrayInputStream(bytes));
+    var whole = GetTopEvictionPodsRequest.newBuilder();
+    request.leading().forEach(pod -> whole.addActivePods(ByteString.copyFrom(pod.bytes())));
+    return whole.mergeFrom(request.rest()).build();
+  }
+
+  private List<PodView> send(PodView... pods) {
+    var request = GetTopEvictionPodsRequest.newBuilder();
+    List.of(pods).forEach(pod -> request.addActivePods(pod.bytes()));
+    return method.parseRequest(request.build().toByteString().newInput()).pods(List.of());
+  }
+
+  private static PodView pod(String name, String note) {
+    return PodBuilder.pod(name).uid(name).annotation("note", note).build();
+  }
+
+  @Test
+  void aPodThatWasJustSeenIsTheSameObjectInAnyOrder() {
+    List<PodView> first = send(pod("a", ""), pod("b", ""));
+    send();
+
+    List<PodView> second = send(pod("b", ""), pod("a", ""));
+
+    assertThat(second.getFirst()).isSameAs(first.getLast());
+    assertThat(second.getLast()).isSameAs(first.getFirst());
+  }
+
+  @Test
+  void aChangeFarIntoAPodIsSeen() {
+    for (int length : new int[] {5_000, 500_000}) {
+      PodView before = pod("a", "x".repeat(length) + "1");
+      PodView after = pod("a", "x".repeat(length) + "2");
+
+      assertThat(send(before, after, before)).containsExactly(before, after, before);
+    }
+  }
+
+  @Test
+  void podsThatLeftAreForgotten() {
+    PodView first = send(pod("a", "")).getFirst();
+    for (int i = 0; i < 20; i++) {
+      send(pod("b", ""));
+    }
+
+    assertThat(send(pod("a", "")).getFirst()).isEqualTo(first).isNotSameAs(first);
   }
 
   private static byte[] fieldsInAnyOrder(Random random) {
@@ -76,6 +121,6 @@ class PodRequestsTest {
   void takesTheRequestOfAHostInThisProcessAsItIs() {
     var request =
         GetTopEvictionPodsRequest.newBuilder().addActivePods(ByteString.copyFromUtf8("a")).build();
-    assertThat(METHOD.parseRequest(METHOD.streamRequest(request))).isSameAs(request);
+    assertThat(method.parseRequest(STANDARD.streamRequest(request)).rest()).isSameAs(request);
   }
 }
