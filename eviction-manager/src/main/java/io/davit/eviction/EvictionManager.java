@@ -1,15 +1,22 @@
 package io.davit.eviction;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.core.AgentContext;
 import io.davit.core.Component;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
 import io.davit.core.internal.ComponentRuntime;
-import io.davit.core.internal.discovery.EndpointRegistry;
-import io.davit.core.internal.discovery.PluginType;
+import io.davit.core.internal.concurrent.EventLoop;
+import io.davit.core.internal.discovery.Discovery;
 import io.davit.core.internal.text.Checks;
 import io.davit.core.internal.text.Names;
+import io.davit.eviction.internal.DryRunPlugins;
+import io.davit.eviction.internal.EvictionHost;
+import io.davit.eviction.internal.EvictionSettings;
+import io.davit.eviction.internal.Takeover;
+import io.davit.eviction.internal.taint.TaintReporter;
 import io.davit.kube.internal.KubeApi;
 import io.davit.skeleton.EvictionPlugin;
 import io.davit.skeleton.ReporterPlugin;
@@ -18,7 +25,6 @@ import io.davit.skeleton.internal.service.EvictionService;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -40,7 +46,9 @@ import org.jspecify.annotations.Nullable;
  * pods is stale.
  *
  * <p>By default a round runs every 5 s, each call has 10 s, at most 3 evictions begin in a round,
- * they go through the Eviction API, conditions last 5 min, and any token is accepted.
+ * they go through the Eviction API, conditions last 5 min, and any token is accepted. Of two
+ * managers with one state directory, the second stands by until the first stops. The HTTP
+ * endpoint's page {@code /evictions} tells why pods were evicted, or not.
  */
 public final class EvictionManager extends Component {
   private final EvictionSettings settings;
@@ -50,11 +58,7 @@ public final class EvictionManager extends Component {
   private volatile DryRunPlugins dryRunPlugins;
   private volatile @Nullable Running running;
 
-  private record Running(
-      ComponentRuntime runtime,
-      Registrar registrar,
-      EndpointRegistry<EvictionEndpoint> registry,
-      Rounds rounds) {}
+  private record Running(EventLoop loop, EvictionHost host, Takeover takeover) {}
 
   private EvictionManager(Builder builder) {
     super("eviction-manager", builder);
@@ -95,21 +99,32 @@ public final class EvictionManager extends Component {
   protected void onStart(AgentContext context) {
     ComponentRuntime runtime = ComponentRuntime.of(context);
     KubeApi api = KubeApi.of(runtime, client);
-    Registrar registrar = new Registrar(runtime, settings);
-    var registry =
-        new EndpointRegistry<>(
-            runtime, PluginType.EVICTION, EndpointRegistry.DEFAULT_GRACE_PERIOD, registrar);
-    runtime
-        .loop()
-        .run(
-            () -> {
-              Rounds rounds =
-                  new Rounds(runtime, api, settings, registry, this::isDryRun, taintReporter);
-              running = new Running(runtime, registrar, registry, rounds);
-              registry.discover();
-            });
-    plugins.attach(runtime, registry);
-    plugins.start();
+    EventLoop loop = runtime.loop();
+    EvictionHost host = new EvictionHost(runtime, api, settings, this::isDryRun, taintReporter);
+    Takeover takeover = new Takeover(loop, runtime.stateDir());
+    running = new Running(loop, host, takeover);
+    context.addJsonPage(
+        "/evictions",
+        query -> {
+          String wanted = query.getOrDefault("pod", "").strip();
+          checkArgument(wanted.isEmpty() || wanted.contains("/"), "give pod as NAMESPACE/NAME");
+          return loop.call(() -> host.page(pod -> wanted.isEmpty() || wanted.equals(pod)))
+              .toString();
+        });
+    plugins.attach(runtime, host.registry());
+    Discovery discovery = runtime.discovery();
+    loop.run(() -> host.registry().discover(discovery));
+    // Plugins in this process read their own checkpoints at start, so they wait for a takeover too.
+    Runnable act =
+        () -> {
+          host.act();
+          plugins.start();
+        };
+    if (settings.dryRun()) {
+      loop.run(act);
+    } else {
+      takeover.whenAlone(act);
+    }
   }
 
   @Override
@@ -118,30 +133,24 @@ public final class EvictionManager extends Component {
     if (now == null) {
       return;
     }
-    now.runtime().loop().run(now.rounds()::close);
     try {
+      now.loop().run(now.host()::stop);
       plugins.close();
     } finally {
-      now.runtime().loop().run(now.registry()::close);
-      now.registrar().close();
+      now.takeover().close();
+      now.loop().run(now.host()::close);
     }
   }
 
   @Override
   protected ComponentHealth onHealth() {
-    return Objects.requireNonNull(running).rounds().health().and(plugins.health());
+    Running now = Objects.requireNonNull(running);
+    return now.host().health().and(now.takeover().health()).and(plugins.health());
   }
 
   @Override
   protected List<PluginStatus> onPlugins() {
-    EndpointRegistry<EvictionEndpoint> registry = Objects.requireNonNull(running).registry();
-    List<PluginStatus> statuses = new ArrayList<>();
-    for (PluginStatus status : registry.plugins()) {
-      List<String> problems =
-          registry.get(status.name()).flatMap(EvictionEndpoint::problem).stream().toList();
-      statuses.add(status.problems().isEmpty() ? status.withProblems(problems) : status);
-    }
-    return plugins.statuses(statuses);
+    return plugins.statuses(Objects.requireNonNull(running).host().plugins());
   }
 
   /** The settings of an eviction manager. */

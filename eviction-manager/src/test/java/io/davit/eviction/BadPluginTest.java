@@ -20,6 +20,8 @@ import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
 class BadPluginTest extends Rig {
+  private static final long TOO_LONG = Duration.ofDays(365).toSeconds() + 1;
+
   private final WirePlugin bad = new WirePlugin("bad");
   private final WirePlugin good = new WirePlugin("good");
 
@@ -41,12 +43,12 @@ class BadPluginTest extends Rig {
     refused(
         "GetEvictPods",
         "365 days",
-        () -> bad.names(forced(web).setDeletionOptions(grace(Answer.MAX_GRACE_SECONDS + 1))));
+        () -> bad.names(forced(web).setDeletionOptions(grace(TOO_LONG))));
     refused(
         "GetEvictPods",
         "taint key",
         () -> bad.names(forced(web)).says(condition(NODE_CONDITION, "a b", "NoSchedule")));
-    refused("ThresholdMet", "-5 s", () -> bad.meets(HARD_MET, "cpu", -5, web));
+    refused("ThresholdMet", "365 days", () -> bad.meets(HARD_MET, "cpu", TOO_LONG, web));
     refused(
         "ThresholdMet",
         "met_type 7",
@@ -167,6 +169,9 @@ class BadPluginTest extends Rig {
     await()
         .untilAsserted(
             () -> assertThat(manager.plugins()).map(PluginStatus::name).containsExactly("good"));
+    roundsUntil(() -> meters.find("eviction_plugin_called").tag("name", "bad").meters().isEmpty());
+    assertThat(meters.getMeters()).noneMatch(meter -> "bad".equals(meter.getId().getTag("name")));
+    assertThat(meters.counter("eviction_plugin_called", "name", "good").count()).isPositive();
   }
 
   @Test

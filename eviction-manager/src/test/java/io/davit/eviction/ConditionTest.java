@@ -66,6 +66,7 @@ class ConditionTest extends Rig {
     assertThat(problems()).singleElement().asString().contains("the effect \"Nope\" is ignored");
     JsonNode node = server.get("nodes", "", NODE).orElseThrow();
     assertThat(node.at("/spec/taints/1").has("timeAdded")).isTrue();
+    assertThat(node.at("/spec/taints/2").has("timeAdded")).isTrue();
     assertThat(node.has("status")).isFalse();
 
     plugin.threshold = plugin.threshold.toBuilder().setMetType(NOT_MET).build();

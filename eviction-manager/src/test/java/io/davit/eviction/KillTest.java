@@ -4,6 +4,7 @@ import static io.davit.eviction.WirePlugin.forced;
 import static io.davit.eviction.WirePlugin.grace;
 import static io.davit.eviction.WirePlugin.soft;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.Empty;
 import com.google.protobuf.UnknownFieldSet;
@@ -53,6 +54,7 @@ class KillTest extends Rig {
                      "deleteOptions": {"gracePeriodSeconds": 0, "preconditions": {"uid": "u1"}}}
                     """));
     JsonNode event = server.list("events").get(0);
+    assertThat(event.path("reportingComponent").asString()).isEqualTo("davit-eviction-manager");
     assertThat(event.path("action").asString()).isEqualTo("Evicting");
     assertThat(event.path("message").asString()).endsWith("default/web for plugin: asked");
     assertThat(gauge("kill_pod", "state", "succeeded", "pod_name", "web", "plugin_name", "plugin"))
@@ -98,13 +100,12 @@ class KillTest extends Rig {
     for (int attempts = 1; attempts <= 2; attempts++) {
       int wanted = attempts;
       awaitRounds()
-          .until(
-              () -> {
-                long rounds = rounds();
-                clock.advance(Duration.ofSeconds(1));
-                await().until(() -> rounds() > rounds);
-                return gauge("victims_cnt", "type", "total") == 1;
-              });
+          .until(() -> {
+            long rounds = rounds();
+            clock.advance(Duration.ofSeconds(1));
+            await().until(() -> rounds() > rounds);
+            return gauge("victims_cnt", "type", "total") == 1;
+          });
       await().until(() -> server.requests("list", "pods").size() == wanted || !victims.isEmpty());
       assertThat(victims).isEmpty();
     }
@@ -173,12 +174,11 @@ class KillTest extends Rig {
   void waitsAsLongAsTheServerSaysAndThenOnlyForAPluginThatStillAsks() {
     PodView web = put("web");
     FakeApiServer.Fault budget =
-        server.intercept(
-            request -> {
-              if (request.is("create", "pods")) {
-                throw new ApiRefusal(429, "the budget is spent", 12);
-              }
-            });
+        server.intercept(request -> {
+          if (request.is("create", "pods")) {
+            throw new ApiRefusal(429, "the budget is spent", 12);
+          }
+        });
     start(plugin.names(forced(web)));
     round();
     plugin.names();
@@ -206,15 +206,45 @@ class KillTest extends Rig {
     plugin.names();
 
     await()
-        .until(
-            () -> {
-              settle();
-              clock.advance(Duration.ofMillis(5));
-              return victims.size() == 2;
-            });
+        .until(() -> {
+          settle();
+          clock.advance(Duration.ofMillis(5));
+          return victims.size() == 2;
+        });
 
     await().until(() -> events(web).contains("EvictSucceeded"));
     assertThat(victims).hasSize(2);
+  }
+
+  @Test
+  void aKillerWhoseExceptionCannotTellItsMessageFailsLikeAnyOther() {
+    PodView web = put("web");
+    killer =
+        victim -> {
+          throw new IOException() {
+            @Override
+            public String getMessage() {
+              throw new IllegalStateException("no message either");
+            }
+          };
+        };
+    start(plugin.names(forced(web)));
+
+    roundsUntil(() -> events(web).contains("EvictFailed"));
+
+    assertThat(problems()).anyMatch(problem -> problem.startsWith("cannot evict default/web"));
+  }
+
+  @Test
+  void aVictimThatIsKeptFailsOnceTheManagerHasClosed() {
+    killer = victim -> {};
+    start(plugin.names(forced(put("web"))));
+    round();
+
+    agent.close();
+
+    assertThatThrownBy(victims.get(0)::evict).isInstanceOf(RuntimeException.class);
+    assertThat(evictions()).isEmpty();
   }
 
   @Test
@@ -238,12 +268,11 @@ class KillTest extends Rig {
     release.release();
 
     await()
-        .untilAsserted(
-            () ->
-                assertThat(victims.stream().skip(10))
-                    .map(victim -> victim.pod().name())
-                    .as("with the problems %s", problems())
-                    .containsExactly("z-last"));
+        .untilAsserted(() ->
+            assertThat(victims.stream().skip(10))
+                .map(victim -> victim.pod().name())
+                .as("with the problems %s", problems())
+                .containsExactly("z-last"));
   }
 
   @Test
@@ -292,14 +321,14 @@ class KillTest extends Rig {
                     .setType(MethodDescriptor.MethodType.UNARY)
                     .setFullMethodName("runtime.v1.RuntimeService/StopContainer")
                     .build(),
-                Rpc.direct(
-                    request -> {
-                      stops.add(request.getUnknownFields());
-                      return Empty.getDefaultInstance();
-                    }))
+                Rpc.direct(request -> {
+                  stops.add(request.getUnknownFields());
+                  return Empty.getDefaultInstance();
+                }))
             .build();
     Path socket = sandbox.dir().resolve("runtime.sock");
-    UnixServer served = sandbox.closeAfter(UnixServer.open(pluginEnv, socket, List.of(runtime)));
+    UnixServer served =
+        sandbox.closeAfter(UnixServer.open(pluginTransport, socket, List.of(runtime)));
     PodView web =
         put(
             pod("web")

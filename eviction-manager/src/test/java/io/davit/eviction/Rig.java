@@ -3,12 +3,11 @@ package io.davit.eviction;
 import io.davit.core.AgentContext;
 import io.davit.core.Component;
 import io.davit.core.NodeAgent;
+import io.davit.core.PodCache;
 import io.davit.core.PodView;
-import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.grpc.Transport;
 import io.davit.core.internal.grpc.UnixServer;
 import io.davit.kube.KubeClients;
-import io.davit.kube.internal.KubeApi;
-import io.davit.kube.internal.NodePods;
 import io.davit.testkit.ApiRequest;
 import io.davit.testkit.FakeApiServer;
 import io.davit.testkit.FakeClock;
@@ -40,7 +39,9 @@ abstract class Rig {
   final FakeApiServer server = sandbox.closeAfter(FakeApiServer.start());
   final SimpleMeterRegistry meters = new SimpleMeterRegistry();
   final Path noticeDir = sandbox.dir().resolve("notices");
-  final ComponentRuntime pluginEnv = sandbox.closeAfter(ComponentRuntime.standalone("plugins"));
+  final Path agentState = sandbox.dir().resolve("agent-state");
+  final Transport pluginTransport =
+      sandbox.closeAfter(new Transport(Thread.ofPlatform().factory()));
   final Map<String, UnixServer> sockets = new HashMap<>();
 
   /** Everything that the killer was given. */
@@ -49,8 +50,9 @@ abstract class Rig {
   volatile PodKiller killer = Victim::evict;
 
   private final KubernetesClient client = sandbox.closeAfter(KubeClients.forUrl(server.url()));
-  private final Path pluginDir = sandbox.dir().resolve("plugins");
-  private NodePods view;
+  final Path pluginDir = sandbox.dir().resolve("plugins");
+  private PodCache view;
+  boolean servesHttp;
   NodeAgent agent;
   EvictionManager manager;
 
@@ -60,11 +62,10 @@ abstract class Rig {
           .noticeDir(noticeDir)
           .roundInterval(Duration.ofSeconds(1))
           .callTimeout(Duration.ofMinutes(1))
-          .killer(
-              victim -> {
-                victims.add(victim);
-                killer.kill(victim);
-              });
+          .killer(victim -> {
+            victims.add(victim);
+            killer.kill(victim);
+          });
 
   Rig() {
     server.put("nodes", "{\"metadata\": {\"name\": \"node-1\"}}");
@@ -101,20 +102,27 @@ abstract class Rig {
   /** Starts the manager, and waits until it has accepted or refused each plugin. */
   void start(WirePlugin... plugins) {
     manager = builder.build();
-    List.of(plugins).forEach(this::serve);
-    NodeAgent.Builder parts =
-        NodeAgent.builder().nodeName(NODE).pluginDir(pluginDir).scheduler(clock);
-    agent = sandbox.start(parts.meterRegistry(meters).add(manager).add(new ViewProbe()).build());
+    List.of(plugins).forEach(plugin -> serve(plugin, pluginTransport));
+    NodeAgent.Builder host = servesHttp ? agentBuilder().httpPort(0) : agentBuilder();
+    agent = sandbox.start(host.meterRegistry(meters).add(manager).add(new ViewProbe()).build());
     await()
         .until(() -> manager.health().problems().stream().noneMatch(p -> p.endsWith("listed yet")));
     await().until(() -> List.of(plugins).stream().allMatch(plugin -> plugin.verdict != null));
   }
 
-  private void serve(WirePlugin plugin) {
+  NodeAgent.Builder agentBuilder() {
+    return NodeAgent.builder()
+        .nodeName(NODE)
+        .pluginDir(pluginDir)
+        .stateDir(agentState)
+        .scheduler(clock);
+  }
+
+  void serve(WirePlugin plugin, Transport process) {
     try {
       Path socket = pluginDir.resolve(plugin.name + ".sock");
       sockets.put(
-          plugin.name, sandbox.closeAfter(UnixServer.open(pluginEnv, socket, plugin.services())));
+          plugin.name, sandbox.closeAfter(UnixServer.open(process, socket, plugin.services())));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -129,7 +137,7 @@ abstract class Rig {
     PodView pod = builder.build();
     server.put(pod);
     if (view != null) {
-      await().until(() -> view.pods().contains(pod));
+      await().until(() -> view.snapshot().contains(pod));
     }
     return pod;
   }
@@ -144,7 +152,7 @@ abstract class Rig {
   }
 
   void awaitGone(PodView pod) {
-    await().until(() -> !view.pods().contains(pod));
+    await().until(() -> !view.snapshot().contains(pod));
     settle();
   }
 
@@ -172,14 +180,13 @@ abstract class Rig {
 
   void roundsUntil(Callable<Boolean> condition) {
     awaitRounds()
-        .until(
-            () -> {
-              if (condition.call()) {
-                return true;
-              }
-              round();
-              return false;
-            });
+        .until(() -> {
+          if (condition.call()) {
+            return true;
+          }
+          round();
+          return false;
+        });
   }
 
   double gauge(String name, String... tags) {
@@ -214,13 +221,12 @@ abstract class Rig {
   /** Gets hold of the view of pods that the agent's components share. */
   private final class ViewProbe extends Component {
     ViewProbe() {
-      super("probe", NodeAgent.builder());
+      super("probe");
     }
 
     @Override
     protected void onStart(AgentContext context) {
-      ComponentRuntime runtime = ComponentRuntime.of(context);
-      view = NodePods.of(runtime, KubeApi.of(runtime, client), NODE);
+      view = context.pods();
     }
 
     @Override

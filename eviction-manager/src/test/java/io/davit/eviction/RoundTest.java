@@ -201,6 +201,13 @@ class RoundTest extends Rig {
   }
 
   @Test
+  void aThresholdWithANegativeGracePeriodIsConfirmedAtOnce() {
+    start(first.meets(HARD_MET, "memory", -1, put("web")));
+
+    assertThat(round()).containsExactly("web");
+  }
+
+  @Test
   void aSoftThresholdAsksAmongItsCandidatesAndIgnoresDeletionOptions() {
     put("bystander");
     PodView a = put(pod("a").terminationGracePeriodSeconds(7));
@@ -374,11 +381,10 @@ class RoundTest extends Rig {
             "skipLabel \"app=web\"", () -> builder.skipLabel("app=web"),
             "roundInterval", () -> builder.roundInterval(Duration.ZERO));
 
-    mistakes.forEach(
-        (message, mistake) ->
-            assertThatIllegalArgumentException()
-                .isThrownBy(mistake::run)
-                .withMessageContaining(message));
+    mistakes.forEach((message, mistake) ->
+        assertThatIllegalArgumentException()
+            .isThrownBy(mistake::run)
+            .withMessageContaining(message));
   }
 
   private static final class EvictAll implements EvictionPlugin {

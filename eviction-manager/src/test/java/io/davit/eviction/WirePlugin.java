@@ -21,14 +21,21 @@ import io.davit.proto.registration.PluginInfo;
 import io.davit.proto.registration.RegistrationGrpc;
 import io.davit.proto.registration.RegistrationStatus;
 import io.davit.proto.registration.RegistrationStatusResponse;
+import io.davit.skeleton.internal.service.EvictionService;
+import io.grpc.ForwardingServerCall.SimpleForwardingServerCall;
+import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
+import io.grpc.ServerCall;
+import io.grpc.ServerCallHandler;
+import io.grpc.ServerInterceptor;
+import io.grpc.ServerInterceptors;
 import io.grpc.ServerServiceDefinition;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.function.Supplier;
+import java.util.function.Function;
 
 /** A plugin that answers with whatever messages a test sets, as one in another language could. */
 final class WirePlugin {
@@ -39,10 +46,12 @@ final class WirePlugin {
   final Map<String, CompletableFuture<?>> gates = new ConcurrentHashMap<>();
 
   volatile String token = "";
+  volatile String unusedCall = "";
   volatile GetEvictPodsResponse evict = GetEvictPodsResponse.getDefaultInstance();
   volatile ThresholdMetResponse threshold = ThresholdMetResponse.getDefaultInstance();
   volatile GetTopEvictionPodsResponse top = GetTopEvictionPodsResponse.getDefaultInstance();
   volatile RegistrationStatus verdict;
+  private volatile boolean picksFirst;
 
   WirePlugin(String name) {
     this.name = name;
@@ -94,6 +103,24 @@ final class WirePlugin {
     return this;
   }
 
+  /** Meets a hard threshold, and names the first of these pods that it is offered. */
+  WirePlugin ranks(PodView... largestFirst) {
+    picksFirst = true;
+    return meets(ThresholdMetType.HARD_MET, "memory", 0, largestFirst);
+  }
+
+  private GetTopEvictionPodsResponse top(GetTopEvictionPodsRequest request) {
+    if (!picksFirst) {
+      return top;
+    }
+    List<ByteString> first =
+        top.getTargetPodsList().stream()
+            .filter(request.getActivePodsList()::contains)
+            .limit(1)
+            .toList();
+    return GetTopEvictionPodsResponse.newBuilder().addAllTargetPods(first).build();
+  }
+
   void fails(String method, RuntimeException failure) {
     gates.put(method, CompletableFuture.failedFuture(failure));
   }
@@ -114,13 +141,13 @@ final class WirePlugin {
 
   List<ServerServiceDefinition> services() {
     var eviction = ServerServiceDefinition.builder(EvictionPluginGrpc.SERVICE_NAME);
-    serve(eviction, EvictionPluginGrpc.getGetEvictPodsMethod(), () -> evict);
-    serve(eviction, EvictionPluginGrpc.getThresholdMetMethod(), () -> threshold);
-    serve(eviction, EvictionPluginGrpc.getGetTopEvictionPodsMethod(), () -> top);
+    serve(eviction, EvictionPluginGrpc.getGetEvictPodsMethod(), request -> evict);
+    serve(eviction, EvictionPluginGrpc.getThresholdMetMethod(), request -> threshold);
+    serve(eviction, EvictionPluginGrpc.getGetTopEvictionPodsMethod(), this::top);
     serve(
         eviction,
         EvictionPluginGrpc.getGetTokenMethod(),
-        () -> GetTokenResponse.newBuilder().setToken(token).build());
+        request -> GetTokenResponse.newBuilder().setToken(token).build());
     PluginInfo info =
         PluginInfo.newBuilder()
             .setType(PluginType.EVICTION)
@@ -128,29 +155,47 @@ final class WirePlugin {
             .addSupportedVersions(PluginType.VERSION)
             .build();
     return List.of(
-        eviction.build(),
+        ServerInterceptors.intercept(eviction.build(), new UnusedCallHeader()),
         ServerServiceDefinition.builder(RegistrationGrpc.SERVICE_NAME)
             .addMethod(RegistrationGrpc.getGetInfoMethod(), Rpc.direct(request -> info))
             .addMethod(
                 RegistrationGrpc.getNotifyRegistrationStatusMethod(),
-                Rpc.direct(
-                    status -> {
-                      verdict = status;
-                      return RegistrationStatusResponse.getDefaultInstance();
-                    }))
+                Rpc.direct(status -> {
+                  verdict = status;
+                  return RegistrationStatusResponse.getDefaultInstance();
+                }))
             .build());
   }
 
+  private final class UnusedCallHeader implements ServerInterceptor {
+    @Override
+    public <Q, R> ServerCall.Listener<Q> interceptCall(
+        ServerCall<Q, R> call, Metadata requestHeaders, ServerCallHandler<Q, R> next) {
+      return next.startCall(
+          new SimpleForwardingServerCall<>(call) {
+            @Override
+            public void sendHeaders(Metadata headers) {
+              if (!unusedCall.isEmpty()) {
+                headers.put(EvictionService.UNUSED_CALL, unusedCall);
+              }
+              super.sendHeaders(headers);
+            }
+          },
+          requestHeaders);
+    }
+  }
+
   private <Q extends Message, R> void serve(
-      ServerServiceDefinition.Builder service, MethodDescriptor<Q, R> method, Supplier<R> answer) {
+      ServerServiceDefinition.Builder service,
+      MethodDescriptor<Q, R> method,
+      Function<Q, R> answer) {
     service.addMethod(
         method,
-        Rpc.async(
-            request -> {
-              requests.add(request);
-              return gates
-                  .getOrDefault(method.getBareMethodName(), CompletableFuture.completedFuture(true))
-                  .thenApply(open -> answer.get());
-            }));
+        Rpc.async(request -> {
+          requests.add(request);
+          return gates
+              .getOrDefault(method.getBareMethodName(), CompletableFuture.completedFuture(true))
+              .thenApply(open -> answer.apply(request));
+        }));
   }
 }

@@ -1,6 +1,6 @@
-package io.davit.eviction;
+package io.davit.eviction.internal.taint;
 
-import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.status.FailureState;
 import io.davit.core.internal.text.Errors;
 import io.davit.kube.internal.KubeApi;
@@ -20,14 +20,14 @@ import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Keeps the Node's taints under Katalyst's prefix equal to the conditions. Loop only. */
-final class NodeTaints implements AutoCloseable {
+public final class NodeTaints implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(NodeTaints.class);
 
   private record Node(String resourceVersion, JsonNode taints) {}
 
   private record Taint(String key, String effect, String value) {}
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
   private final KubeApi api;
   private final String nodeName;
   private final Watch<Node> watch;
@@ -35,8 +35,8 @@ final class NodeTaints implements AutoCloseable {
   private boolean writing;
   private boolean closed;
 
-  NodeTaints(ComponentRuntime runtime, KubeApi api, String nodeName) {
-    this.runtime = runtime;
+  public NodeTaints(EventLoop loop, KubeApi api, String nodeName) {
+    this.loop = loop;
     this.api = api;
     this.nodeName = nodeName;
     this.watch =
@@ -49,7 +49,8 @@ final class NodeTaints implements AutoCloseable {
   }
 
   /** Writes once if need be. What fails or conflicts is made good by the next round's call. */
-  void reconcile(Conditions.Holding holding) {
+  public void reconcile(Conditions.Holding holding) {
+    loop.check();
     if (writing || !watch.isFresh(nodeName)) {
       return;
     }
@@ -78,11 +79,13 @@ final class NodeTaints implements AutoCloseable {
       outage.end();
       return;
     }
+    String now = loop.now().truncatedTo(ChronoUnit.SECONDS).toString();
     for (Taint taint : missing) {
-      ObjectNode added = taints.addObject().put("key", taint.key()).put("effect", taint.effect());
-      if (taint.effect().equals("NoExecute")) {
-        added.put("timeAdded", runtime.loop().now().truncatedTo(ChronoUnit.SECONDS).toString());
-      }
+      taints
+          .addObject()
+          .put("key", taint.key())
+          .put("effect", taint.effect())
+          .put("timeAdded", now);
     }
     write(patch);
   }
@@ -93,22 +96,28 @@ final class NodeTaints implements AutoCloseable {
 
   private void write(ObjectNode patch) {
     writing = true;
-    runtime
-        .loop()
-        .then(
-            api.patch(Resource.NODES, "", nodeName, patch),
-            (stored, error) -> {
-              writing = false;
-              if (error == null) {
-                outage.end();
-                log.info("the taints of {} are now {}", nodeName, patch.at("/spec/taints"));
-              } else if (!closed && !ApiException.of(error).isConflict()) {
-                outage.fail(Errors.describe(error) + "; trying again each round");
-              }
-            });
+    loop.then(
+        api.patch(Resource.NODES, "", nodeName, patch),
+        (stored, error) -> {
+          writing = false;
+          if (error == null) {
+            outage.end();
+            log.info("the taints of {} are now {}", nodeName, patch.at("/spec/taints"));
+          } else if (!closed && !ApiException.of(error).isConflict()) {
+            outage.fail(Errors.describe(error) + "; trying again each round");
+          }
+        });
   }
 
-  List<String> problems() {
+  /** Those that the Node was last seen to have. */
+  public Stream<ActiveTaint> active() {
+    return watch.items().values().stream()
+        .flatMap(node -> node.taints().valueStream())
+        .map(json -> new ActiveTaint("node", text(json, "key"), text(json, "effect")))
+        .filter(taint -> taint.key().startsWith(MetCondition.KEY_PREFIX));
+  }
+
+  public List<String> problems() {
     return Stream.concat(watch.problems().stream(), outage.problem().stream()).toList();
   }
 

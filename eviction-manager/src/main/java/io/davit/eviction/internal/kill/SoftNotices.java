@@ -1,9 +1,10 @@
-package io.davit.eviction;
+package io.davit.eviction.internal.kill;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.davit.core.PodView;
-import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.CoalescingTask;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.files.AtomicFiles;
 import io.davit.core.internal.status.FailureState;
 import io.davit.core.internal.text.Errors;
@@ -15,11 +16,13 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -28,59 +31,62 @@ import org.slf4j.LoggerFactory;
  * The files by which pods learn that they were named for a soft eviction, and their removal once
  * the pod has gone. Called on the loop; one worker at a time touches the disk.
  */
-final class SoftNotices {
+public final class SoftNotices {
   private static final Logger log = LoggerFactory.getLogger(SoftNotices.class);
   private static final String SEPARATOR = "@@__@@";
   private static final String FILE = "soft_eviction_notify";
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
   private final Path root;
-  private final FailureState outage = new FailureState(log, "writing soft eviction notices");
+  private final CoalescingTask task;
+  private final FailureState failure = new FailureState(log, "writing soft eviction notices");
   private final Map<String, PodView> pending = new HashMap<>();
-  private boolean busy;
+  private @Nullable List<PodView> onNode;
 
-  // These two map directory names to UIDs, and belong to the worker while it is busy.
+  // These are keyed by directory name, and belong to the worker. The first two hold UIDs.
   private final Map<String, String> noticed = new HashMap<>();
   private @Nullable Map<String, String> swept;
+  private final Map<String, String> problems = new TreeMap<>();
 
-  SoftNotices(ComponentRuntime runtime, Path root) {
-    this.runtime = runtime;
+  public SoftNotices(EventLoop loop, Path root) {
+    this.loop = loop;
     this.root = root;
+    task = CoalescingTask.of(loop, this::begin, this::ended);
   }
 
   /**
    * Writes the time into the notices of {@code named}, and clears up after pods not on the node.
    */
-  void update(List<Nomination> named, List<PodView> onNode) {
+  public void update(List<Nomination> named, List<PodView> now) {
+    loop.check();
     named.forEach(one -> pending.put(dirName(one.candidate().pod()), one.candidate().pod()));
-    Map<String, String> present = new HashMap<>();
-    onNode.forEach(pod -> present.put(dirName(pod), pod.uid()));
-    if (busy || (pending.isEmpty() && present.equals(swept))) {
-      return;
+    if (!named.isEmpty() || !now.equals(onNode) || failure.problem().isPresent()) {
+      onNode = now;
+      task.request();
     }
-    List<PodView> pods =
-        pending.values().stream()
-            .filter(pod -> pod.uid().equals(present.get(dirName(pod))))
-            .toList();
-    pending.clear();
-    busy = true;
-    runtime
-        .loop()
-        .then(
-            runtime.loop().blocking(() -> apply(pods, onNode, present)),
-            (problems, error) -> {
-              busy = false;
-              if (error == null && problems.isEmpty()) {
-                outage.end();
-              } else {
-                String why = error != null ? Errors.describe(error) : problems.get(0);
-                outage.fail("cannot keep the soft eviction notices in " + root + ": " + why);
-              }
-            });
   }
 
-  Optional<String> problem() {
-    return outage.problem();
+  private CompletableFuture<Optional<String>> begin() {
+    List<PodView> named = List.copyOf(pending.values());
+    List<PodView> now = Objects.requireNonNull(onNode);
+    pending.clear();
+    return loop.blocking(() -> apply(named, now));
+  }
+
+  /** No recovery is logged: a failure may just as well end because its pod has gone. */
+  private void ended(Optional<String> problem, @Nullable Throwable error) {
+    (error != null ? Optional.of(Errors.describe(error)) : problem)
+        .ifPresentOrElse(
+            why -> failure.fail("cannot keep the soft eviction notices in " + root + ": " + why),
+            failure::forget);
+  }
+
+  public Optional<String> problem() {
+    return failure.problem();
+  }
+
+  public void close() {
+    task.close();
   }
 
   private static String dirName(PodView pod) {
@@ -88,17 +94,21 @@ final class SoftNotices {
   }
 
   /** A pod can put anything in its directory, and that must not cost another pod its notice. */
-  private List<String> apply(List<PodView> pods, List<PodView> onNode, Map<String, String> present)
-      throws IOException {
+  private Optional<String> apply(List<PodView> named, List<PodView> pods) throws IOException {
+    Map<String, String> present = new HashMap<>();
+    pods.forEach(pod -> present.put(dirName(pod), pod.uid()));
     if (swept == null) {
-      onNode.stream().filter(this::wasTold).forEach(pod -> noticed.put(dirName(pod), pod.uid()));
+      pods.stream().filter(this::wasTold).forEach(pod -> noticed.put(dirName(pod), pod.uid()));
     }
-    List<String> problems = new ArrayList<>();
-    for (PodView pod : pods) {
+    problems.keySet().retainAll(present.keySet());
+    for (PodView pod : named) {
       try {
-        write(pod);
+        if (pod.uid().equals(present.get(dirName(pod)))) {
+          write(pod);
+          problems.remove(dirName(pod));
+        }
       } catch (IOException | IllegalArgumentException e) {
-        problems.add(Errors.describe(e));
+        problems.put(dirName(pod), Errors.describe(e));
       }
     }
     if (!present.equals(swept) && Files.isDirectory(root)) {
@@ -108,13 +118,13 @@ final class SoftNotices {
           try {
             sweep(dir, present);
           } catch (IOException e) {
-            problems.add(Errors.describe(e));
+            problems.putIfAbsent(dir.getFileName().toString(), Errors.describe(e));
           }
         }
       }
     }
     swept = present;
-    return problems;
+    return problems.values().stream().findFirst();
   }
 
   /** Whether an earlier process left a notice for this very pod, not for one that had its name. */
@@ -135,8 +145,7 @@ final class SoftNotices {
     Path dir = root.resolve(dirName(pod));
     AtomicFiles.SYSTEM.createDirectories(dir, "rwxr-xr-x");
     // A rename replaces a link that the pod left there, where an open would follow it as root.
-    AtomicFiles.SYSTEM.write(
-        dir.resolve(FILE), (runtime.loop().now() + "\n").getBytes(UTF_8), "rw-r--r--");
+    AtomicFiles.SYSTEM.write(dir.resolve(FILE), (loop.now() + "\n").getBytes(UTF_8), "rw-r--r--");
     if (!pod.uid().equals(noticed.put(dirName(pod), pod.uid()))) {
       log.info("told {} that it was named for a soft eviction", pod);
     }

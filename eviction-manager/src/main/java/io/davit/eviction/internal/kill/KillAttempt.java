@@ -1,23 +1,23 @@
-package io.davit.eviction;
+package io.davit.eviction.internal.kill;
 
-import com.google.protobuf.ByteString;
-import com.google.protobuf.Empty;
-import com.google.protobuf.UnknownFieldSet;
 import io.davit.core.PodView;
-import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.concurrent.Futures;
 import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.grpc.Transport;
+import io.davit.eviction.Victim;
 import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.http.ApiException;
 import io.davit.kube.internal.http.Resource;
+import io.davit.proto.cri.RuntimeServiceGrpc;
+import io.davit.proto.cri.StopContainerRequest;
 import io.grpc.ManagedChannel;
-import io.grpc.MethodDescriptor;
-import io.grpc.protobuf.ProtoUtils;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
@@ -30,15 +30,17 @@ final class KillAttempt implements Victim {
   /** How long the runtime may take beyond the grace period; the kubelet allows the same. */
   private static final Duration RUNTIME_TIMEOUT = Duration.ofMinutes(2);
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
+  private final Transport transport;
   private final KubeApi api;
   private final Nomination nomination;
   private volatile @Nullable Map<String, CompletableFuture<?>> stopping;
   private @Nullable ManagedChannel cri;
   private boolean released;
 
-  KillAttempt(ComponentRuntime runtime, KubeApi api, Nomination nomination) {
-    this.runtime = runtime;
+  KillAttempt(EventLoop loop, Transport transport, KubeApi api, Nomination nomination) {
+    this.loop = loop;
+    this.transport = transport;
     this.api = api;
     this.nomination = nomination;
   }
@@ -69,12 +71,12 @@ final class KillAttempt implements Victim {
     eviction.put("apiVersion", "policy/v1").put("kind", "Eviction");
     eviction.putObject("metadata").put("namespace", pod().namespace()).put("name", pod().name());
     eviction.set("deleteOptions", deleteOptions());
-    await(api.post(Resource.PODS, pod().namespace(), pod().name(), "eviction", eviction));
+    await(() -> api.post(Resource.PODS, pod().namespace(), pod().name(), "eviction", eviction));
   }
 
   @Override
   public void delete() {
-    await(api.delete(Resource.PODS, pod().namespace(), pod().name(), deleteOptions()));
+    await(() -> api.delete(Resource.PODS, pod().namespace(), pod().name(), deleteOptions()));
   }
 
   private ObjectNode deleteOptions() {
@@ -84,9 +86,10 @@ final class KillAttempt implements Victim {
     return options;
   }
 
-  private static void await(CompletableFuture<?> request) {
+  private void await(Supplier<CompletableFuture<ObjectNode>> request) {
     try {
-      Futures.await(request, API_WAIT);
+      // Through the loop, so that nothing is sent once the manager has closed.
+      Futures.await(loop.submit(request), API_WAIT);
     } catch (ApiException e) {
       if (!e.isNotFound()) {
         throw e;
@@ -99,31 +102,20 @@ final class KillAttempt implements Victim {
     if (released || cri != null) {
       throw new IllegalStateException("call stopContainers once, before the killer returns");
     }
-    ManagedChannel channel = runtime.transport().dial(runtimeSocket);
+    ManagedChannel channel = transport.dial(runtimeSocket);
     cri = channel;
     Map<String, CompletableFuture<?>> calls = new LinkedHashMap<>();
     Candidates.running(pod())
-        .forEach(status -> calls.put(status.name(), stop(channel, status.containerId())));
+        .forEach(status -> calls.put(status.name(), stop(channel, status.runtimeId())));
     stopping = calls;
   }
 
-  /** CRI's StopContainer, whose two fields are not worth generating that protocol for. */
   private CompletableFuture<?> stop(ManagedChannel channel, String containerId) {
-    var marshaller = ProtoUtils.marshaller(Empty.getDefaultInstance());
-    int seconds = (int) Math.min(nomination.graceSeconds(), Answer.MAX_GRACE_SECONDS);
-    String bareId = containerId.substring(containerId.lastIndexOf('/') + 1);
-    UnknownFieldSet fields =
-        UnknownFieldSet.newBuilder()
-            .mergeLengthDelimitedField(1, ByteString.copyFromUtf8(bareId))
-            .mergeVarintField(2, seconds)
-            .build();
+    long seconds = Math.min(nomination.graceSeconds(), Nomination.MAX_GRACE_SECONDS);
     return Rpc.call(
         channel,
-        MethodDescriptor.newBuilder(marshaller, marshaller)
-            .setType(MethodDescriptor.MethodType.UNARY)
-            .setFullMethodName("runtime.v1.RuntimeService/StopContainer")
-            .build(),
-        Empty.newBuilder().setUnknownFields(fields).build(),
+        RuntimeServiceGrpc.getStopContainerMethod(),
+        StopContainerRequest.newBuilder().setContainerId(containerId).setTimeout(seconds).build(),
         RUNTIME_TIMEOUT.plusSeconds(seconds));
   }
 

@@ -1,4 +1,4 @@
-package io.davit.eviction;
+package io.davit.eviction.internal.kill;
 
 import io.davit.core.PodView;
 
@@ -6,15 +6,16 @@ import io.davit.core.PodView;
  * A pod that plugins may be offered, with what the manager needs to know of it. It is always read
  * from the manager's own copy.
  *
- * @param qos Katalyst's class of service
+ * @param qos Katalyst's QoS level
  * @param priority the lowest long if the pod has none
  * @param wantsNotice whether the pod asks to be told of a soft eviction instead of undergoing it
  */
-record Candidate(PodView pod, String qos, long priority, long graceSeconds, boolean wantsNotice) {
+public record Candidate(
+    PodView pod, String qos, long priority, long graceSeconds, boolean wantsNotice) {
   static Candidate of(PodView pod) {
     return new Candidate(
         pod,
-        pod.annotation("katalyst.kubewharf.io/qos_level").orElse("shared_cores").strip(),
+        pod.qosLevel(),
         pod.hasPriority() ? pod.priority() : Long.MIN_VALUE,
         // The API server takes a negative period to mean one second.
         pod.terminationGracePeriodSeconds().stream().map(s -> s < 0 ? 1 : s).findAny().orElse(0),
@@ -23,7 +24,7 @@ record Candidate(PodView pod, String qos, long priority, long graceSeconds, bool
             .isPresent());
   }
 
-  String uid() {
+  public String uid() {
     return pod.uid();
   }
 
@@ -32,7 +33,7 @@ record Candidate(PodView pod, String qos, long priority, long graceSeconds, bool
   }
 
   /** Plugins see these pods, which count towards any pressure, but they are never evicted. */
-  boolean isSystem() {
+  public boolean isSystem() {
     return qos.equals("system_cores");
   }
 }

@@ -1,4 +1,4 @@
-package io.davit.eviction;
+package io.davit.eviction.internal.taint;
 
 import io.davit.core.internal.text.Errors;
 import io.davit.core.internal.text.Names;
@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.function.Consumer;
 
 /** A condition that a plugin says holds, as the taints that it calls for. */
-record MetCondition(String taintKey, ConditionType type, List<String> effects) {
+public record MetCondition(String taintKey, ConditionType type, List<String> effects) {
   static final String KEY_PREFIX = "node.katalyst.kubewharf.io/";
 
   private static final List<String> EFFECTS =
@@ -21,7 +21,7 @@ record MetCondition(String taintKey, ConditionType type, List<String> effects) {
    * @throws IllegalArgumentException if the API server would refuse the key, and with it the taints
    *     of every other plugin
    */
-  static MetCondition of(Condition condition, Consumer<String> problems) {
+  public static MetCondition of(Condition condition, Consumer<String> problems) {
     String key =
         Names.checkQualifiedName(
             "the taint key of its condition", KEY_PREFIX + condition.getConditionName());
@@ -37,10 +37,9 @@ record MetCondition(String taintKey, ConditionType type, List<String> effects) {
     given.stream()
         .filter(effect -> !known.contains(effect))
         .findFirst()
-        .ifPresent(
-            effect ->
-                problems.accept(
-                    "the effect " + Errors.quote(effect) + " is ignored; use one of " + known));
+        .ifPresent(effect ->
+            problems.accept(
+                "the effect " + Errors.quote(effect) + " is ignored; use one of " + known));
     return new MetCondition(
         key, type, EFFECTS.stream().filter(effect -> given.contains(prefix + effect)).toList());
   }

@@ -1,4 +1,4 @@
-package io.davit.eviction;
+package io.davit.eviction.internal.taint;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -16,6 +16,7 @@ import io.davit.skeleton.ReporterPlugin;
 import io.davit.skeleton.Reports;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -25,19 +26,24 @@ import org.slf4j.LoggerFactory;
  * Reports conditions as taints of the CustomNodeResource. Each report replaces the last, so it
  * saves its taints, and after a restart begins with those.
  */
-final class TaintReporter implements ReporterPlugin {
+public final class TaintReporter implements ReporterPlugin {
   private static final Logger log = LoggerFactory.getLogger(TaintReporter.class);
   private static final String CHECKPOINT = "eviction-taints";
   private static final int VERSION = 1;
 
   private final boolean dryRun;
   private final FailureState outage = new FailureState(log, "keeping taints through a restart");
-  private volatile Conditions.Holding holding = new Conditions.Holding(List.of(), true);
+
+  /** Null until the manager has acted. Before that, another may be saving newer taints. */
+  private volatile Conditions.@Nullable Holding holding;
+
+  private volatile boolean loaded;
   private volatile @Nullable PluginContext context;
   private volatile List<Taint> inherited = List.of();
   private volatile List<Taint> saved = List.of();
+  private volatile List<Taint> reported = List.of();
 
-  TaintReporter(boolean dryRun) {
+  public TaintReporter(boolean dryRun) {
     this.dryRun = dryRun;
   }
 
@@ -49,27 +55,30 @@ final class TaintReporter implements ReporterPlugin {
   @Override
   public void start(PluginContext context) {
     this.context = context;
+    loaded = false;
+  }
+
+  private void load() {
     try {
-      if (!dryRun) {
-        saved =
-            context
-                .checkpoints()
-                .read(CHECKPOINT, VERSION)
-                .map(TaintReporter::decode)
-                .orElse(List.of());
-        inherited = saved;
-      }
+      Optional<Checkpoint> stored = requireNonNull(context).checkpoints().read(CHECKPOINT, VERSION);
+      saved = stored.map(TaintReporter::decode).orElse(List.of());
+      inherited = saved;
     } catch (IOException e) {
       failed(e);
     }
   }
 
   @Override
-  public List<ReportContent> report() {
+  public synchronized List<ReportContent> report() {
     if (dryRun) {
       return List.of();
     }
-    Conditions.Holding now = holding;
+    Conditions.Holding latest = holding;
+    if (!loaded) {
+      load();
+      loaded = latest != null;
+    }
+    Conditions.Holding now = latest != null ? latest : new Conditions.Holding(List.of(), true);
     List<Taint> taints =
         Stream.concat(
                 inherited.stream().filter(taint -> now.inherits(taint.key())),
@@ -81,11 +90,17 @@ final class TaintReporter implements ReporterPlugin {
     if (!taints.equals(saved)) {
       save(taints);
     }
+    reported = taints;
     return List.of(Reports.nodeResourceTaints(taints));
   }
 
+  /** Those of the last report. */
+  public Stream<ActiveTaint> active() {
+    return reported.stream().map(taint -> new ActiveTaint("cnr", taint.key(), taint.effect()));
+  }
+
   /** Loop only. */
-  void update(Conditions.Holding now) {
+  public void update(Conditions.Holding now) {
     boolean changed = !now.equals(holding);
     holding = now;
     PluginContext started = context;

@@ -1,6 +1,7 @@
-package io.davit.eviction;
+package io.davit.eviction.internal.taint;
 
-import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.EventLoop;
+import io.davit.core.internal.status.Metrics;
 import io.davit.proto.eviction.ConditionType;
 import java.time.Duration;
 import java.util.List;
@@ -10,7 +11,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The conditions that hold, each until a period after its last sighting. Loop only. */
-final class Conditions {
+public final class Conditions {
   private static final Logger log = LoggerFactory.getLogger(Conditions.class);
 
   private record Sighting(MetCondition condition, boolean dryRun, long nanos) {}
@@ -21,44 +22,51 @@ final class Conditions {
    * @param inheriting whether this is the first period, in which an earlier process's sightings
    *     would still count
    */
-  record Holding(List<MetCondition> conditions, boolean inheriting) {
+  public record Holding(List<MetCondition> conditions, boolean inheriting) {
     /** Whether a taint that an earlier process left stays, though no condition calls for it. */
     boolean inherits(String taintKey) {
       return inheriting && conditions.stream().noneMatch(met -> met.taintKey().equals(taintKey));
     }
   }
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
+  private final Metrics metrics;
   private final Duration period;
-  private final long startedNanos;
+  private long startedNanos;
   private final Map<String, Sighting> sightings = new TreeMap<>();
 
-  Conditions(ComponentRuntime runtime, Duration period) {
-    this.runtime = runtime;
+  public Conditions(EventLoop loop, Metrics metrics, Duration period) {
+    this.loop = loop;
+    this.metrics = metrics;
     this.period = period;
-    this.startedNanos = runtime.loop().nanoTime();
   }
 
-  void sight(String plugin, MetCondition condition, boolean dryRun) {
+  /** Begins the first period. */
+  public void start() {
+    loop.check();
+    startedNanos = loop.nanoTime();
+  }
+
+  public void sight(String plugin, MetCondition condition, boolean dryRun) {
+    loop.check();
     // No sighting displaces that of another plugin. A dry run's is kept only to be logged once.
     String key = (dryRun ? "dry run: " : "") + condition.taintKey() + " of " + plugin;
-    if (sightings.put(key, new Sighting(condition, dryRun, runtime.loop().nanoTime())) == null) {
+    if (sightings.put(key, new Sighting(condition, dryRun, loop.nanoTime())) == null) {
       log.info("{} holds, with the effects {}", key, condition.effects());
     }
     if (dryRun) {
-      runtime.metrics().count("dryrun_condition_cnt", "name", plugin);
+      metrics.count("dryrun_condition_cnt", "name", plugin);
     }
   }
 
-  Holding holding(ConditionType type) {
-    sightings
-        .values()
-        .removeIf(seen -> runtime.loop().nanoTime() - seen.nanos() > period.toNanos());
+  public Holding holding(ConditionType type) {
+    loop.check();
+    sightings.values().removeIf(seen -> loop.nanoTime() - seen.nanos() > period.toNanos());
     List<MetCondition> met =
         sightings.values().stream()
             .filter(seen -> !seen.dryRun() && seen.condition().type() == type)
             .map(Sighting::condition)
             .toList();
-    return new Holding(met, runtime.loop().nanoTime() - startedNanos <= period.toNanos());
+    return new Holding(met, loop.nanoTime() - startedNanos <= period.toNanos());
   }
 }

@@ -1,12 +1,14 @@
-package io.davit.eviction;
+package io.davit.eviction.internal;
 
+import io.davit.eviction.PodKiller;
+import io.davit.eviction.TokenCheck;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** What {@link EvictionManager.Builder} was told. */
-record EvictionSettings(
+/** What the manager's builder was told. */
+public record EvictionSettings(
     Duration roundInterval,
     Duration callTimeout,
     Duration conditionPeriod,

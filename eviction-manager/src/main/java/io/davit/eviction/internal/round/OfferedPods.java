@@ -1,43 +1,38 @@
-package io.davit.eviction;
+package io.davit.eviction.internal.round;
 
 import com.google.protobuf.ByteString;
 import io.davit.core.PodView;
 import io.davit.core.internal.text.Errors;
+import io.davit.eviction.internal.kill.Candidate;
 import io.davit.proto.eviction.GetEvictPodsRequest;
 import io.davit.proto.eviction.GetThresholdMetRequest;
-import io.davit.proto.eviction.GetTopEvictionPodsRequest;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** The pods put before plugins in a round. All requests share the API server's own bytes. */
-final class Offer {
+/**
+ * The pods put before plugins. All requests share the API server's own bytes, and serve every
+ * plugin and every round until a pod changes.
+ */
+public final class OfferedPods {
   private final Map<String, Candidate> byUid = new LinkedHashMap<>();
-  private final List<ByteString> pods;
+  final GetEvictPodsRequest evictRequest;
+  final GetThresholdMetRequest thresholdRequest;
 
-  Offer(List<Candidate> candidates) {
+  public OfferedPods(List<Candidate> candidates) {
     candidates.forEach(candidate -> byUid.put(candidate.uid(), candidate));
-    pods = byUid.values().stream().map(candidate -> candidate.pod().bytes()).toList();
+    List<ByteString> pods = bytes(byUid.values());
+    evictRequest = GetEvictPodsRequest.newBuilder().addAllActivePods(pods).build();
+    thresholdRequest = GetThresholdMetRequest.newBuilder().addAllActivePods(pods).build();
   }
 
-  int size() {
-    return pods.size();
+  static List<ByteString> bytes(Collection<Candidate> candidates) {
+    return candidates.stream().map(candidate -> candidate.pod().bytes()).toList();
   }
 
-  GetEvictPodsRequest evictRequest() {
-    return GetEvictPodsRequest.newBuilder().addAllActivePods(pods).build();
-  }
-
-  GetThresholdMetRequest thresholdRequest() {
-    return GetThresholdMetRequest.newBuilder().addAllActivePods(pods).build();
-  }
-
-  GetTopEvictionPodsRequest topRequest(int topN, String scope) {
-    return GetTopEvictionPodsRequest.newBuilder()
-        .addAllActivePods(pods)
-        .setTopN(topN)
-        .setEvictionScope(scope)
-        .build();
+  Collection<Candidate> candidates() {
+    return byUid.values();
   }
 
   /**
@@ -61,7 +56,9 @@ final class Offer {
   }
 
   /** The part of this offer that a plugin picked, or all of it if the plugin picked none. */
-  Offer narrowedTo(List<ByteString> returned) {
-    return returned.isEmpty() ? this : new Offer(returned.stream().map(this::resolve).toList());
+  OfferedPods narrowedTo(List<ByteString> returned) {
+    return returned.isEmpty()
+        ? this
+        : new OfferedPods(returned.stream().map(this::resolve).toList());
   }
 }

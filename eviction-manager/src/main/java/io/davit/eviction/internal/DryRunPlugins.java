@@ -1,11 +1,11 @@
-package io.davit.eviction;
+package io.davit.eviction.internal;
 
 import io.davit.core.internal.text.Errors;
 import java.util.List;
 
 /** The plugins whose answers are only logged, in Katalyst's notation: name, -name or *. */
-record DryRunPlugins(List<String> entries) {
-  DryRunPlugins {
+public record DryRunPlugins(List<String> entries) {
+  public DryRunPlugins {
     entries = entries.stream().map(String::strip).toList();
     for (String entry : entries) {
       // A list given as one entry would match nothing, and the plugins in it would really evict.
@@ -17,7 +17,7 @@ record DryRunPlugins(List<String> entries) {
   }
 
   /** The first entry that names the plugin decides; failing that, a star does. */
-  boolean includes(String plugin) {
+  public boolean includes(String plugin) {
     for (String entry : entries) {
       if (entry.equals(plugin) || entry.equals("-" + plugin)) {
         return entry.equals(plugin);
