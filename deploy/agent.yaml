@@ -30,8 +30,8 @@ spec:
   selector:
     matchLabels: {app.kubernetes.io/name: "davit-agent"}
   updateStrategy:
-    # Only one agent acts at a time, so the old one leaves first.
-    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+    # The new instance is ready before the old one leaves.
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   template:
     metadata:
       labels: {app.kubernetes.io/name: "davit-agent"}

@@ -18,6 +18,8 @@
     <module.name>io.davit.e2e</module.name>
     <maven.install.skip>true</maven.install.skip>
     <maven.deploy.skip>true</maven.deploy.skip>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <maven.source.skip>true</maven.source.skip>
     <!-- Katalyst's own CRDs. Where this directory is absent, the tests install minimal ones. -->
     <davit.crds>${project.basedir}/../../shared/crds</davit.crds>
     <!-- How many nodes run at once. -->
@@ -50,7 +52,7 @@
       <plugin>
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>exec-maven-plugin</artifactId>
-        <version>3.5.0</version>
+        <version>3.8.1</version>
         <executions>
           <execution>
             <id>build-go</id>

@@ -6,13 +6,8 @@ spec:
   selector:
     matchLabels: {app.kubernetes.io/name: {{ quote .Release.Name }}}
   updateStrategy:
-    {{- if eq .Values.kind "agent" }}
-    # Only one agent acts at a time, so the old one leaves first.
-    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
-    {{- else }}
     # The new instance is ready before the old one leaves.
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
-    {{- end }}
   template:
     metadata:
       labels: {app.kubernetes.io/name: {{ quote .Release.Name }}}

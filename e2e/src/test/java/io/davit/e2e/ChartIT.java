@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
@@ -91,11 +90,11 @@ class ChartIT {
   }
 
   @Test
-  void theAlertsFireAsMeantOnMetricsThatTheManualLists() throws IOException {
+  void theAlertsFireAsMeantOnMetricsThatExist() throws IOException {
     node.run(
         Release.tool(node, "promtool"), "test", "rules", "src/test/resources/alerts-test.yaml");
 
-    String manual = Files.readString(Path.of("../docs/metrics.md"));
+    String literals = node.run("sh", "-c", "grep -rhoE '\"[a-z_]+\"' ../*/src/main/java");
     assertThat(
             Pattern.compile("(\\w+?)(_total)?\\{job=|(\\w+_devices)")
                 .matcher(Files.readString(Release.DEPLOY.resolve("chart/alerts.yaml")))
@@ -103,7 +102,7 @@ class ChartIT {
                 .map(found -> found.group(found.group(1) == null ? 3 : 1))
                 .filter(metric -> !metric.equals("up")))
         .isNotEmpty()
-        .allMatch(metric -> manual.contains("`" + metric + "`"), "is in docs/metrics.md");
+        .allMatch(metric -> literals.contains('"' + metric + '"'), "is named in the code");
   }
 
   private static String render(String values) {

@@ -14,6 +14,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.jar.JarEntry;
+import java.util.jar.JarFile;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -55,28 +57,56 @@ class DeployIT {
     try (Release driver = Release.manifest(node, "dra-driver")) {
       driver.awaitReady();
       node.nodectl("restart", "kubelet");
-      node.apply(
-          """
-          apiVersion: resource.k8s.io/v1
-          kind: DeviceClass
-          metadata: {name: example}
-          spec: {selectors: [{cel: {expression: 'device.driver == "dra.example.com"'}}]}
-          ---
-          apiVersion: resource.k8s.io/v1
-          kind: ResourceClaim
-          metadata: {name: claim}
-          spec: {devices: {requests: [{name: one, exactly: {deviceClassName: example}}]}}
-          """);
-      node.runPod(TestPod.named("claimant").claim("claim"));
-      assertThat(Path.of("/var/run/cdi")).isNotEmptyDirectory();
-      node.deletePod("claimant");
-      assertThat(Path.of("/var/run/cdi")).isEmptyDirectory();
+      assertThatAClaimIsPreparedAndReleased("claim");
       driver.awaitReady().assertFits();
     }
   }
 
   @Test
-  void theAgentPublishesPinsAndEvictsForPluginsInOtherPods() {
+  void aDraDriverServesAKubeletWithAnotherRoot() {
+    node.nodectl("restart", "kubelet", "--root-dir=/run/kubelet");
+    String values =
+        "{kind: dra, args: [dra-driver], dra: {drivers: [dra.example.com]}, kubeletRoot: /run/kubelet}";
+    try (Release driver = Release.chart(node, "moved", values)) {
+      driver.awaitReady();
+
+      assertThatAClaimIsPreparedAndReleased("moved");
+    } finally {
+      node.nodectl("stop", "kubelet");
+    }
+  }
+
+  private static void assertThatAClaimIsPreparedAndReleased(String name) {
+    node.apply(
+        """
+        apiVersion: resource.k8s.io/v1
+        kind: DeviceClass
+        metadata: {name: example}
+        spec: {selectors: [{cel: {expression: 'device.driver == "dra.example.com"'}}]}
+        ---
+        apiVersion: resource.k8s.io/v1
+        kind: ResourceClaim
+        metadata: {name: %s}
+        spec: {devices: {requests: [{name: one, exactly: {deviceClassName: example}}]}}
+        """
+            .formatted(name));
+    node.runPod(TestPod.named("claimant").claim(name));
+    assertThat(Path.of("/var/run/cdi")).isNotEmptyDirectory();
+    node.deletePod("claimant");
+    assertThat(Path.of("/var/run/cdi")).isEmptyDirectory();
+  }
+
+  @Test
+  void theJarHasTheNativeLibraryForAnArm64Image() throws IOException {
+    try (JarFile jar = new JarFile(Launch.EXAMPLES)) {
+      assertThat(jar.stream().map(JarEntry::getName))
+          .contains(
+              "META-INF/native/libio_grpc_netty_shaded_netty_transport_native_epoll_aarch_64.so");
+    }
+  }
+
+  @Test
+  void anUpdatedAgentPublishesPinsAndEvictsForPluginsInOtherPods() {
     node.installKatalystCrds();
     try (Release agent = Release.manifest(node, "agent");
         Release reporter = Release.manifest(node, "katalyst-plugin");
@@ -85,6 +115,7 @@ class DeployIT {
             Release.chart(node, "max-age", "{kind: eviction, args: [max-age-eviction]}")) {
       List<Release> all = List.of(agent, reporter, pinning, eviction);
       all.forEach(Release::awaitReady);
+      agent.roll();
       node.nodectl("restart", "kubelet");
       node.runPod(TestPod.named("pinned").limit("cpu", 1));
       node.create(TestPod.named("old").annotation("example.com/max-age-seconds", "1"));

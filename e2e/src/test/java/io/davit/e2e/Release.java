@@ -77,7 +77,7 @@ final class Release implements AutoCloseable {
   }
 
   JsonNode pod() {
-    return pods().get(0);
+    return pods().getFirst();
   }
 
   String podName() {
@@ -101,7 +101,9 @@ final class Release implements AutoCloseable {
     System.out.printf("%s: peak %d MiB of %d%n", name, peakMib, limitMib());
 
     assertThat(peakMib).as("peak MiB of %s", name).isLessThanOrEqualTo(limitMib() * 7 / 10);
-    assertThat(node.run("cat", proc + "/maps")).contains("app.jsa", "/opt/davit/lib/libio_grpc");
+    assertThat(node.run("cat", proc + "/maps"))
+        .contains("/opt/davit/lib/libio_grpc")
+        .containsPattern("app\\.(jsa|aot)");
     assertThat(find(node.run("cat", proc + "/mounts"), "(?m)^\\S+ / \\S+ (r[ow])")).isEqualTo("ro");
     assertThat(log())
         .doesNotContain(
