@@ -3,24 +3,31 @@ package io.davit.dra;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.base.Ascii;
+import com.google.common.base.Splitter;
 import io.davit.core.Quantity;
 import io.davit.core.internal.text.Errors;
 import io.davit.core.internal.text.Names;
+import io.davit.dra.internal.device.Amounts;
+import io.davit.dra.internal.device.DeviceSpec;
+import io.davit.dra.internal.device.DeviceSpec.Capacity;
+import io.davit.dra.internal.device.DeviceSpec.Consumption;
+import io.davit.dra.internal.device.DeviceSpec.Taint;
+import io.davit.node.PciDevice;
 import io.davit.skeleton.Health;
-import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.BiPredicate;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
-import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.node.JsonNodeFactory;
-import tools.jackson.databind.node.ObjectNode;
 
 /**
- * A device that claims can select by its attributes and capacities. Immutable; each {@code with}
- * method returns a copy, or throws {@link IllegalArgumentException} naming the rule that the API
- * server would refuse it for.
+ * A device that claims can select by its attributes and capacities. Immutable; each method that
+ * sets something returns a copy, or throws {@link IllegalArgumentException} naming the rule that
+ * the API server would refuse it for.
  *
  * <pre>{@code
  * DraDevice.of("gpu-0").withAttribute("model", "a100").withCapacity("memory", "80Gi")
@@ -30,9 +37,13 @@ import tools.jackson.databind.node.ObjectNode;
  * after a domain and a slash. A device has at most 32 of them together.
  */
 public final class DraDevice {
+  private static final String STANDARD = "resource.kubernetes.io/";
   private static final int MAX_PROPERTIES = 32;
   private static final int MAX_TEXT_BYTES = 64;
   private static final int MAX_DOMAIN = 63;
+  private static final int MAX_COUNTER_SETS = 2;
+  private static final int MAX_CONDITIONS = 4;
+  private static final int MAX_MESSAGE = 1024;
   private static final Pattern IDENTIFIER = Pattern.compile("[A-Za-z_]\\w{0,31}");
   private static final String NUMBER = "(0|[1-9]\\d*)";
   private static final String PRE_RELEASE = "(" + NUMBER + "|\\d*[A-Za-z-][0-9A-Za-z-]*)";
@@ -41,40 +52,25 @@ public final class DraDevice {
           String.format(
               "%1$s\\.%1$s\\.%1$s(-%2$s(\\.%2$s)*)?(\\+%3$s(\\.%3$s)*)?",
               NUMBER, PRE_RELEASE, "[0-9A-Za-z-]+"));
-  private static final JsonNodeFactory JSON = JsonNodeFactory.instance;
 
-  /** An attribute's value, and the field that holds its type. */
-  private record Attribute(String field, JsonNode value) {
-    boolean isPublishedAs(JsonNode attribute) {
-      // As text, since a small number is read back as an int.
-      return attribute.has(field) && value.asString().equals(attribute.get(field).asString(""));
-    }
-  }
+  final DeviceSpec spec;
 
-  private final String name;
-  private final Map<String, Attribute> attributes;
-  private final Map<String, Quantity> capacities;
-  private final boolean healthy;
-
-  private DraDevice(
-      String name,
-      Map<String, Attribute> attributes,
-      Map<String, Quantity> capacities,
-      boolean healthy) {
+  private DraDevice(DeviceSpec spec) {
     checkArgument(
-        attributes.size() + capacities.size() <= MAX_PROPERTIES,
+        spec.attributes().size() + spec.capacities().size() <= MAX_PROPERTIES,
         "device %s may have at most %s attributes and capacities together",
-        name,
+        spec.name(),
         MAX_PROPERTIES);
-    this.name = name;
-    this.attributes = attributes;
-    this.capacities = capacities;
-    this.healthy = healthy;
+    this.spec = spec;
   }
 
   /** A healthy device. Its name is a DNS label, such as {@code gpu-0}, that outlasts restarts. */
   public static DraDevice of(String name) {
-    return new DraDevice(Names.checkDnsLabel("device name", name), Map.of(), Map.of(), true);
+    Names.checkDnsLabel("device name", name);
+    return new DraDevice(
+        new DeviceSpec(
+            "", name, Map.of(), Map.of(), false, List.of(), List.of(), List.of(), List.of(), true,
+            ""));
   }
 
   /** A device of the given health; see {@link #withHealth}. */
@@ -82,20 +78,29 @@ public final class DraDevice {
     return of(name).withHealth(health);
   }
 
+  /**
+   * Puts it in the pool {@code NODE/pool}, instead of the one that has the node's name. A change to
+   * one pool leaves the others alone. The name is one or more DNS subdomains, joined by slashes.
+   */
+  public DraDevice inPool(String pool) {
+    Splitter.on('/').split(pool).forEach(part -> Names.checkDnsSubdomain("pool name", part));
+    return edit(next -> next.pool = pool);
+  }
+
   /** Sets a text attribute of at most 64 bytes. */
   public DraDevice withAttribute(String key, String value) {
     checkLength(key, value);
-    return with(key, new Attribute("string", JSON.stringNode(value)));
+    return attribute(key, value);
   }
 
   /** Sets an integer attribute. */
   public DraDevice withAttribute(String key, long value) {
-    return with(key, new Attribute("int", JSON.numberNode(value)));
+    return attribute(key, value);
   }
 
   /** Sets a boolean attribute. */
   public DraDevice withAttribute(String key, boolean value) {
-    return with(key, new Attribute("bool", JSON.booleanNode(value)));
+    return attribute(key, value);
   }
 
   /** Sets an attribute that selectors compare as a semantic version, such as {@code 1.2.3}. */
@@ -106,9 +111,24 @@ public final class DraDevice {
         SEMVER.matcher(value).matches(),
         "attribute %s of device %s is \"%s\", but must be a semantic version, as in 1.2.3",
         key,
-        name,
+        name(),
         value);
-    return with(key, new Attribute("version", JSON.stringNode(value)));
+    return attribute(key, new DeviceSpec.Version(value));
+  }
+
+  /**
+   * Sets the standard attributes by which a claim keeps devices of different drivers close: {@code
+   * pciBusID} and, where known, {@code pcieRoot} and {@code numaNode}, under {@code
+   * resource.kubernetes.io/}.
+   */
+  public DraDevice withPciAttributes(PciDevice pci) {
+    DraDevice device = withAttribute(STANDARD + "pciBusID", pci.address());
+    if (pci.pcieRoot().isPresent()) {
+      device = device.withAttribute(STANDARD + "pcieRoot", pci.pcieRoot().get());
+    }
+    return pci.numaNode().isPresent()
+        ? device.withAttribute(STANDARD + "numaNode", pci.numaNode().getAsInt())
+        : device;
   }
 
   /** Sets a capacity. */
@@ -118,84 +138,152 @@ public final class DraDevice {
 
   /** Sets a capacity from a Kubernetes quantity, such as {@code 80Gi} or {@code 500m}. */
   public DraDevice withCapacity(String key, String quantity) {
-    Quantity amount;
-    try {
-      amount = Quantity.parse(quantity);
-    } catch (IllegalArgumentException e) {
-      throw new IllegalArgumentException(
-          "capacity " + key + " of device " + name + ": " + e.getMessage(), e);
-    }
-    checkArgument(
-        survivesStorage(amount.amount()),
-        "capacity %s of device %s is %s, but must be from 0 to 2^63-1, in steps of 1m",
-        key,
-        name,
-        amount);
-    return new DraDevice(name, attributes, put(capacities, key, amount), healthy);
+    Quantity total = Amounts.parse(about("capacity", key), quantity);
+    return edit(next -> next.capacities = put(next.capacities, key, new Capacity(total, null)));
   }
 
   /**
-   * Says whether the device works. An unhealthy one is withdrawn from the scheduler until it
-   * recovers, and reported to the kubelet; pods that have it keep it.
+   * Lets several claims have the device at once, while their amounts fit in each capacity. A claim
+   * that names no amount of a capacity takes all of it.
+   */
+  public DraDevice shared() {
+    return edit(next -> next.shareable = true);
+  }
+
+  /** Makes it {@link #shared}, and sets a capacity of which the policy says how much claims get. */
+  public DraDevice withSharedCapacity(String key, String quantity, RequestPolicy policy) {
+    Quantity total = Amounts.parse(about("capacity", key), quantity);
+    Capacity capacity = new Capacity(total, policy.toJson(about("capacity", key), total));
+    return shared().edit(next -> next.capacities = put(next.capacities, key, capacity));
+  }
+
+  /** Says that the device, while in use, takes the whole of each counter of the set. */
+  public DraDevice consumingAll(CounterSet set) {
+    checkArgument(!set.counters.totals().isEmpty(), "counter set %s needs a counter", set);
+    return consuming(set, set.counters.totals());
+  }
+
+  /** Says that the device, while in use, takes this much of a counter. It may use two sets. */
+  public DraDevice consuming(CounterSet set, String counter, long amount) {
+    return consuming(set, counter, Long.toString(amount));
+  }
+
+  /** As {@link #consuming(CounterSet, String, long)}, for a Kubernetes quantity. */
+  public DraDevice consuming(CounterSet set, String counter, String quantity) {
+    Quantity amount = Amounts.parse(about("counter", counter), quantity);
+    Quantity total = set.counters.totals().get(counter);
+    checkArgument(
+        total != null && amount.compareTo(total) <= 0,
+        "device %s consumes %s of counter %s, but set %s has %s",
+        name(),
+        amount,
+        Errors.quote(counter),
+        set,
+        set.counters.totals());
+    return consuming(set, Map.of(counter, amount));
+  }
+
+  private DraDevice consuming(CounterSet set, Map<String, Quantity> amounts) {
+    List<Consumption> uses = new ArrayList<>();
+    Map<String, Quantity> merged = new TreeMap<>();
+    for (Consumption use : spec.consumptions()) {
+      if (use.set().name().equals(set.counters.name())) {
+        checkArgument(
+            use.set().equals(set.counters), "device %s has two counter sets %s", name(), set);
+        merged.putAll(use.amounts());
+      } else {
+        uses.add(use);
+      }
+    }
+    merged.putAll(amounts);
+    uses.add(new Consumption(set.counters, merged));
+    checkArgument(
+        uses.size() <= MAX_COUNTER_SETS,
+        "device %s may consume from at most %s counter sets",
+        name(),
+        MAX_COUNTER_SETS);
+    return edit(next -> next.consumptions = uses);
+  }
+
+  /**
+   * Sets one of at most 16 taints, in place of any with the same key and effect.
+   *
+   * @param key as a label's key
+   * @param value as a label's value; may be empty
+   */
+  public DraDevice withTaint(String key, String value, TaintEffect effect) {
+    Names.checkQualifiedName("taint key", key);
+    checkArgument(
+        value.isEmpty() || Names.isNamePart(value),
+        "%s has the value %s, but must have at most 63 letters, digits, '-', '_' and '.', with a"
+            + " letter or digit at each end",
+        about("taint", key),
+        Errors.quote(value));
+    List<Taint> taints = new ArrayList<>(spec.taints());
+    taints.removeIf(taint -> taint.key().equals(key) && taint.effect().equals(effect.wireName));
+    taints.add(new Taint(key, value, effect.wireName));
+    checkArgument(
+        taints.size() <= DeviceSpec.MAX_TAINTS,
+        "device %s may have at most %s taints",
+        name(),
+        DeviceSpec.MAX_TAINTS);
+    return edit(next -> next.taints = taints);
+  }
+
+  /**
+   * Makes the scheduler hold a pod back until its claim has all the {@code ready} conditions, and
+   * look for other devices once it has one of the {@code failed}. Each list has one to four
+   * condition types. {@link DraDriver#bind} sets them.
+   */
+  public DraDevice withBindingConditions(List<String> ready, List<String> failed) {
+    Set<String> seen = new HashSet<>();
+    for (List<String> types : List.of(ready, failed)) {
+      checkArgument(
+          !types.isEmpty() && types.size() <= MAX_CONDITIONS,
+          "device %s needs 1 to %s binding conditions of each kind, not %s",
+          name(),
+          MAX_CONDITIONS,
+          types);
+      for (String type : types) {
+        Names.checkQualifiedName("binding condition", type);
+        checkArgument(seen.add(type), "%s is named twice", about("binding condition", type));
+      }
+    }
+    return edit(next -> {
+      next.bindingConditions = List.copyOf(ready);
+      next.bindingFailureConditions = List.copyOf(failed);
+    });
+  }
+
+  /**
+   * Says whether the device works. An unhealthy one is reported to the kubelet, and has the {@code
+   * NoSchedule} taint {@code DRIVER/unhealthy} or, in a cluster without device taints, is
+   * withdrawn. Pods that have it keep it.
    */
   public DraDevice withHealth(Health health) {
-    return new DraDevice(name, attributes, capacities, health.equals(Health.HEALTHY));
+    return withHealth(health, "");
+  }
+
+  /** As {@link #withHealth(Health)}, with a message for pods' status, cut to 1,024 characters. */
+  public DraDevice withHealth(Health health, String message) {
+    return edit(next -> {
+      next.healthy = health.equals(Health.HEALTHY);
+      next.healthMessage = Ascii.truncate(message, MAX_MESSAGE, "...");
+    });
   }
 
   /** The device's name. */
   public String name() {
-    return name;
+    return spec.name();
   }
 
   /** Whether the device works. */
   public Health health() {
-    return healthy ? Health.HEALTHY : Health.UNHEALTHY;
+    return spec.healthy() ? Health.HEALTHY : Health.UNHEALTHY;
   }
 
-  boolean healthy() {
-    return healthy;
-  }
-
-  ObjectNode toJson() {
-    ObjectNode device = JSON.objectNode().put("name", name);
-    attributes.forEach(
-        (key, attribute) ->
-            device
-                .withObjectProperty("attributes")
-                .putObject(key)
-                .set(attribute.field, attribute.value));
-    capacities.forEach(
-        (key, amount) ->
-            device.withObjectProperty("capacity").putObject(key).put("value", amount.toString()));
-    return device;
-  }
-
-  /** Compares only what we set, and capacities by amount: the API server respells quantities. */
-  boolean isPublishedAs(JsonNode device) {
-    return name.equals(device.path("name").asString(""))
-        && matches(attributes, device.path("attributes"), Attribute::isPublishedAs)
-        && matches(
-            capacities,
-            device.path("capacity"),
-            (amount, capacity) ->
-                amount.equals(Quantity.parse(capacity.path("value").asString("0"))));
-  }
-
-  private static <V> boolean matches(
-      Map<String, V> wanted, JsonNode actual, BiPredicate<V, JsonNode> same) {
-    return wanted.size() == actual.size()
-        && wanted.entrySet().stream()
-            .allMatch(
-                entry ->
-                    actual.has(entry.getKey())
-                        && same.test(entry.getValue(), actual.get(entry.getKey())));
-  }
-
-  /** The API server may round or cap other amounts, which would then never match ours. */
-  private static boolean survivesStorage(BigDecimal amount) {
-    return amount.signum() >= 0
-        && amount.stripTrailingZeros().scale() <= 3
-        && amount.compareTo(BigDecimal.valueOf(Long.MAX_VALUE)) <= 0;
+  private String about(String kind, String key) {
+    return kind + " " + key + " of device " + name();
   }
 
   private void checkLength(String key, String value) {
@@ -204,13 +292,13 @@ public final class DraDevice {
         bytes <= MAX_TEXT_BYTES,
         "attribute %s of device %s has %s bytes; the limit is %s",
         key,
-        name,
+        name(),
         bytes,
         MAX_TEXT_BYTES);
   }
 
-  private DraDevice with(String key, Attribute attribute) {
-    return new DraDevice(name, put(attributes, key, attribute), capacities, healthy);
+  private DraDevice attribute(String key, Object value) {
+    return edit(next -> next.attributes = put(next.attributes, key, value));
   }
 
   private <V> Map<String, V> put(Map<String, V> map, String key, V value) {
@@ -219,34 +307,59 @@ public final class DraDevice {
         || slash > MAX_DOMAIN
         || (slash >= 0 && !Names.isDnsSubdomain(key.substring(0, slash)))) {
       throw new IllegalArgumentException(
-          "attribute or capacity name "
-              + Errors.quote(key)
-              + " of device "
-              + name
+          about("attribute or capacity name", Errors.quote(key))
               + " must be a C identifier of at most 32 characters, optionally after a DNS"
               + " subdomain of at most 63 and a '/'");
     }
-    Map<String, V> copy = new TreeMap<>(map);
+    Map<String, V> copy = new TreeMap<>();
+    copy.putAll(map);
     copy.put(key, value);
     return copy;
   }
 
+  private DraDevice edit(Consumer<Draft> change) {
+    Draft next = new Draft();
+    change.accept(next);
+    return new DraDevice(
+        new DeviceSpec(
+            next.pool,
+            name(),
+            next.attributes,
+            next.capacities,
+            next.shareable,
+            next.consumptions,
+            next.taints,
+            next.bindingConditions,
+            next.bindingFailureConditions,
+            next.healthy,
+            next.healthMessage));
+  }
+
+  private final class Draft {
+    String pool = spec.pool();
+    Map<String, Object> attributes = spec.attributes();
+    Map<String, Capacity> capacities = spec.capacities();
+    boolean shareable = spec.shareable();
+    List<Consumption> consumptions = spec.consumptions();
+    List<Taint> taints = spec.taints();
+    List<String> bindingConditions = spec.bindingConditions();
+    List<String> bindingFailureConditions = spec.bindingFailureConditions();
+    boolean healthy = spec.healthy();
+    String healthMessage = spec.healthMessage();
+  }
+
   @Override
   public boolean equals(Object other) {
-    return other instanceof DraDevice that
-        && name.equals(that.name)
-        && healthy == that.healthy
-        && attributes.equals(that.attributes)
-        && capacities.equals(that.capacities);
+    return other instanceof DraDevice that && spec.equals(that.spec);
   }
 
   @Override
   public int hashCode() {
-    return Objects.hash(name, healthy, attributes);
+    return spec.hashCode();
   }
 
   @Override
   public String toString() {
-    return healthy ? name : name + " (unhealthy)";
+    return spec.healthy() ? spec.key() : spec.key() + " (unhealthy)";
   }
 }

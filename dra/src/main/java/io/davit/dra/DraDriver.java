@@ -19,16 +19,27 @@ public interface DraDriver extends GenericPlugin {
   String name();
 
   /**
-   * Lists every device, in any order. Called at each poll and after {@code changed()} on the
-   * context; only a difference is published. If it throws, hangs or names a device twice, the
-   * published devices stay, their health becomes unknown, and the driver is not ready.
+   * Lists every device, in the order in which the scheduler should try them. Called at each poll
+   * and after {@code changed()} on the context; only a difference is published. If it throws, hangs
+   * or names a device twice, the driver is not ready and its devices' health is unknown. After 15
+   * seconds of that, they are published as unhealthy.
    */
   List<DraDevice> devices() throws Exception;
 
   /**
+   * Readies devices that have {@linkplain DraDevice#withBindingConditions binding conditions},
+   * while the scheduler holds their pod back. It has ten minutes. A return sets the claim's binding
+   * conditions. A throw sets the first failure condition, and the scheduler chooses again. It may
+   * be repeated, and {@link #unprepare} follows it even if no pod ever comes.
+   *
+   * <p>A driver that does not override it leaves the conditions to some other controller.
+   */
+  default void bind(DraClaim claim) throws Exception {}
+
+  /**
    * Sets up the devices of a claim, before the first pod that uses it starts. The claim exists, is
    * the one the kubelet meant, and has at least one device, each of which {@link #devices()}
-   * listed.
+   * listed. No other claim holds them, or too much of what they share.
    *
    * <p>After a success it is not called again for that claim until the node reboots or the claim's
    * CDI file is lost. A throw fails this claim alone, and the kubelet tries again later. So it must

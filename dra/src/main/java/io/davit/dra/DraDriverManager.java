@@ -12,7 +12,7 @@ import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.text.Checks;
 import io.davit.core.internal.text.Names;
 import io.davit.kube.internal.KubeApi;
-import io.davit.skeleton.CdiDirectory;
+import io.davit.node.internal.CgroupIndex;
 import io.davit.skeleton.internal.PluginRunner;
 import io.davit.skeleton.internal.PluginTimings;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -45,19 +45,21 @@ public final class DraDriverManager extends Component {
 
   private final Map<String, DraDriver> drivers;
   private final @Nullable KubernetesClient client;
-  private final CdiDirectory cdi;
-  private final PluginTimings timings;
-  private final Duration orphanCheckInterval;
+  private final DraService.Options options;
   private final List<PluginRunner> runners = new CopyOnWriteArrayList<>();
-  private final Map<String, ClaimLedger> ledgers = new ConcurrentHashMap<>();
+  private final Map<String, DraService> services = new ConcurrentHashMap<>();
 
   private DraDriverManager(Builder builder) {
     super("dra-drivers", builder);
     drivers = new LinkedHashMap<>(builder.drivers);
     client = builder.client;
-    cdi = builder.cdi;
-    timings = builder.timings;
-    orphanCheckInterval = builder.orphanCheckInterval;
+    options =
+        new DraService.Options(
+            builder.timings,
+            builder.cdiDir,
+            builder.cdiDirOnNode,
+            builder.orphanCheckInterval,
+            builder.cgroupDir);
   }
 
   /** Begins a manager. */
@@ -71,33 +73,46 @@ public final class DraDriverManager extends Component {
    * @throws IllegalStateException if this manager is not running a driver of that name
    */
   public List<HeldClaim> heldClaims(String driver) throws IOException {
-    ClaimLedger ledger = ledgers.get(driver);
-    if (ledger == null) {
+    return service(driver).heldClaims();
+  }
+
+  /**
+   * Replaces what is reported about a device of a held claim, in the claim and in any metadata
+   * file, as when its address becomes known. Blocks until the API server has it.
+   *
+   * @throws IllegalArgumentException if the driver holds no claim of that UID with that device
+   * @throws IOException if the claim is gone or cannot be written
+   */
+  public void updateStatus(String driver, String uid, AllocatedDevice device, DeviceStatus status)
+      throws IOException, InterruptedException {
+    service(driver).updateStatus(uid, device, status);
+  }
+
+  private DraService service(String driver) {
+    DraService service = services.get(driver);
+    if (service == null) {
       throw new IllegalStateException("driver " + driver + " is not running here");
     }
-    return ledger.readAll().stream().map(ClaimRecord::held).toList();
+    return service;
   }
 
   @Override
   protected void onStart(AgentContext context) {
     ComponentRuntime runtime = ComponentRuntime.of(context);
     KubeApi api = KubeApi.of(runtime, client);
-    drivers.forEach(
-        (name, driver) -> {
-          DraService service =
-              new DraService(runtime, driver, api, cdi, timings, orphanCheckInterval);
-          ledgers.put(name, service.ledger());
-          runners.add(
-              new PluginRunner(
-                  runtime, service, runtime.ownPluginDirs(REGISTRY_DIR), service::route));
-        });
+    drivers.forEach((name, driver) -> {
+      DraService service = new DraService(runtime, driver, api, options);
+      services.put(name, service);
+      runners.add(
+          new PluginRunner(runtime, service, runtime.ownPluginDirs(REGISTRY_DIR), service::route));
+    });
     runners.forEach(PluginRunner::start);
   }
 
   @Override
   protected void onClose() {
     PluginRunner.closeAll(runners);
-    ledgers.clear();
+    services.clear();
   }
 
   @Override
@@ -118,7 +133,9 @@ public final class DraDriverManager extends Component {
 
     private final Map<String, DraDriver> drivers = new LinkedHashMap<>();
     private @Nullable KubernetesClient client;
-    private CdiDirectory cdi = CdiDirectory.standard();
+    private Path cdiDir = Path.of("/var/run/cdi");
+    private Path cdiDirOnNode = cdiDir;
+    private Path cgroupDir = CgroupIndex.standardMount();
     private PluginTimings timings = PluginTimings.DEFAULT.withCallTimeout(Duration.ofSeconds(40));
     private Duration orphanCheckInterval = Duration.ofMinutes(10);
 
@@ -151,7 +168,27 @@ public final class DraDriverManager extends Component {
     /** Where the claims' CDI files go: a directory that the container runtime loads. */
     @CanIgnoreReturnValue
     public Builder cdiDir(Path dir) {
-      cdi = CdiDirectory.of(Checks.directory("cdiDir", dir));
+      return cdiDir(dir, dir);
+    }
+
+    /**
+     * As {@link #cdiDir(Path)}, for a directory that the node knows by another path. The runtime
+     * mounts metadata files from there.
+     */
+    @CanIgnoreReturnValue
+    public Builder cdiDir(Path dir, Path onNode) {
+      cdiDir = Checks.directory("cdiDir", dir);
+      cdiDirOnNode = Checks.directory("cdiDir", onNode);
+      return this;
+    }
+
+    /**
+     * Where the node's {@code /sys/fs/cgroup} is, which tells whether a claim's pod still runs. By
+     * default {@code /host/sys/fs/cgroup} if that exists, and else {@code /sys/fs/cgroup}.
+     */
+    @CanIgnoreReturnValue
+    public Builder cgroupDir(Path dir) {
+      cgroupDir = Checks.directory("cgroupDir", dir);
       return this;
     }
 

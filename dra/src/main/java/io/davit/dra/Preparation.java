@@ -1,34 +1,28 @@
 package io.davit.dra;
 
-import com.google.common.collect.ImmutableListMultimap;
+import com.google.common.collect.ImmutableList;
+import io.davit.dra.internal.claim.ClaimSetup;
+import io.davit.dra.internal.claim.ClaimSetup.ForDevice;
 import io.davit.skeleton.CdiEdits;
 import io.davit.skeleton.internal.CdiNames;
 import java.util.HashMap;
-import java.util.HashSet;
-import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 
 /**
  * What containers get from a prepared claim. A container that names one request of the claim gets
- * only that request's devices. Immutable; each {@code with} method returns a copy.
+ * only that request's devices. Where its devices give one variable different values, it gets them
+ * joined with commas. Immutable; each {@code with} method returns a copy.
  */
 public final class Preparation {
   private static final Preparation NONE =
-      new Preparation(Map.of(), CdiEdits.none(), ImmutableListMultimap.of());
+      new Preparation(new ClaimSetup(Map.of(), CdiEdits.none(), false));
 
-  private final Map<AllocatedDevice, CdiEdits> edits;
-  private final CdiEdits commonEdits;
-  private final ImmutableListMultimap<AllocatedDevice, String> cdiDevices;
+  final ClaimSetup setup;
 
-  private Preparation(
-      Map<AllocatedDevice, CdiEdits> edits,
-      CdiEdits commonEdits,
-      ImmutableListMultimap<AllocatedDevice, String> cdiDevices) {
-    this.edits = edits;
-    this.commonEdits = commonEdits;
-    this.cdiDevices = cdiDevices;
+  private Preparation(ClaimSetup setup) {
+    this.setup = setup;
   }
 
   /** Changes nothing in containers. */
@@ -47,42 +41,40 @@ public final class Preparation {
 
   /** Sets the edits for containers that get this device. */
   public Preparation withEdits(AllocatedDevice device, CdiEdits deviceEdits) {
-    Map<AllocatedDevice, CdiEdits> copy = new HashMap<>(edits);
-    copy.put(device, deviceEdits);
-    return new Preparation(Map.copyOf(copy), commonEdits, cdiDevices);
+    return with(device, old -> new ForDevice(deviceEdits, old.cdiDevices(), old.report()));
   }
 
   /** Sets edits that apply once to a container that gets any of the claim's devices. */
   public Preparation withCommonEdits(CdiEdits commonEdits) {
-    return new Preparation(edits, commonEdits, cdiDevices);
+    return new Preparation(new ClaimSetup(setup.devices(), commonEdits, setup.metadataFiles()));
   }
 
   /** Adds a CDI device that some other file defines, as {@code vendor/class=name}. */
   public Preparation withCdiDevice(AllocatedDevice device, String qualifiedName) {
-    return new Preparation(
-        edits,
-        commonEdits,
-        ImmutableListMultimap.<AllocatedDevice, String>builder()
-            .putAll(cdiDevices)
-            .put(device, CdiNames.checkQualified(qualifiedName))
-            .build());
+    ImmutableList<String> names =
+        ImmutableList.<String>builder()
+            .addAll(setup.of(device).cdiDevices())
+            .add(CdiNames.checkQualified(qualifiedName))
+            .build();
+    return with(device, old -> new ForDevice(old.edits(), names, old.report()));
   }
 
-  CdiEdits edits(AllocatedDevice device) {
-    return edits.getOrDefault(device, CdiEdits.none());
+  /** Reports on the device in the claim's status, before any pod starts. */
+  public Preparation withStatus(AllocatedDevice device, DeviceStatus status) {
+    return with(device, old -> new ForDevice(old.edits(), old.cdiDevices(), status.report));
   }
 
-  CdiEdits commonEdits() {
-    return commonEdits;
+  /**
+   * Gives containers a file for each of their requests, with its devices' attributes and network
+   * data, under {@code /var/run/kubernetes.io/dra-device-attributes}.
+   */
+  public Preparation withMetadataFiles() {
+    return new Preparation(new ClaimSetup(setup.devices(), setup.commonEdits(), true));
   }
 
-  List<String> cdiDevices(AllocatedDevice device) {
-    return cdiDevices.get(device);
-  }
-
-  Set<AllocatedDevice> devices() {
-    Set<AllocatedDevice> devices = new HashSet<>(edits.keySet());
-    devices.addAll(cdiDevices.keySet());
-    return devices;
+  private Preparation with(AllocatedDevice device, UnaryOperator<ForDevice> change) {
+    Map<AllocatedDevice, ForDevice> devices = new HashMap<>(setup.devices());
+    devices.put(device, change.apply(setup.of(device)));
+    return new Preparation(new ClaimSetup(devices, setup.commonEdits(), setup.metadataFiles()));
   }
 }

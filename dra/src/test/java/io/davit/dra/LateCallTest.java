@@ -96,9 +96,8 @@ class LateCallTest extends Rig {
 
     finish.countDown();
     assertThat(sharers)
-        .allSatisfy(
-            call ->
-                assertThat(call.get().getClaimsOrThrow("uid-slow").getDevicesList()).hasSize(1));
+        .allSatisfy(call ->
+            assertThat(call.get().getClaimsOrThrow("uid-slow").getDevicesList()).hasSize(1));
     assertThat(driver.calls).containsExactly("prepare slow", "prepare quick");
   }
 
@@ -122,7 +121,7 @@ class LateCallTest extends Rig {
 
   @Test
   void claimsPastTheThreadLimitWaitTheirTurnAndAllThreadsStuckIsFatal() {
-    driver.devices = () -> PoolTest.devices(17);
+    driver.devices = () -> devices(17);
     DraDriverManager manager = start(driver);
     Claim[] claims =
         IntStream.range(0, 17).mapToObj(i -> claim("slow" + i, "d" + i)).toArray(Claim[]::new);

@@ -2,6 +2,8 @@ package io.davit.dra;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.davit.dra.internal.claim.ClaimReleaser;
+import io.davit.proto.dra.Claim;
 import io.davit.testkit.FakeApiServer;
 import java.io.IOException;
 import java.time.Duration;
@@ -24,7 +26,7 @@ class OrphanTest extends Rig {
     soon().until(() -> orphans(manager).size() >= 3);
     assertThat(orphans(manager).get(0)).contains("(UID uid-deleted) is orphaned");
     assertThat(driver.released).isEmpty();
-    clock.advance(OrphanSweeper.GRACE);
+    clock.advance(ClaimReleaser.GRACE);
     soon().until(() -> orphans(manager).isEmpty());
     assertThat(driver.released)
         .extracting(HeldClaim::name)
@@ -44,11 +46,8 @@ class OrphanTest extends Rig {
     for (int code : List.of(503, 403, 404)) {
       api.clearRequests();
       try (FakeApiServer.Fault fault = api.refuse(request -> request.name().equals("a"), code)) {
-        inTime(
-            () ->
-                assertThat(api.requests())
-                    .filteredOn(r -> r.name().equals("a"))
-                    .hasSizeGreaterThan(2));
+        inTime(() ->
+            assertThat(api.requests()).filteredOn(r -> r.name().equals("a")).hasSizeGreaterThan(2));
         assertThat(manager.health().problems()).noneMatch(problem -> problem.contains("orphaned"));
       }
     }
@@ -67,9 +66,8 @@ class OrphanTest extends Rig {
         };
     clock.advance(Duration.ofMinutes(10));
 
-    inTime(
-        () ->
-            assertThat(manager.health().problems().toString()).contains("uid-a", "device is busy"));
+    inTime(() ->
+        assertThat(manager.health().problems().toString()).contains("uid-a", "device is busy"));
     assertThat(prepare(claim("b", "d0")).getError()).contains("still held by claim ns/a");
     driver.onUnprepare = claim -> {};
 
@@ -86,7 +84,7 @@ class OrphanTest extends Rig {
     kubelet.awaitDraDriver(DRIVER, 1);
     api.delete(CLAIMS, "ns", "old");
 
-    prepare(claim("new", "d0"));
+    prepareOnceTheOrphanHasWaited(claim("new", "d0"));
 
     assertThat(driver.calls).containsExactly("prepare first", "unprepare old", "prepare new");
   }
@@ -101,6 +99,7 @@ class OrphanTest extends Rig {
           throw new IllegalStateException("device is busy");
         };
     assertThat(prepare(claim("b", "d0")).getError()).contains("still held by claim ns/a");
+    inTime(() -> assertThat(driver.calls).contains("unprepare a"));
 
     assertThat(prepare(claim("a", "d0")).getError()).isEmpty();
 
@@ -115,11 +114,15 @@ class OrphanTest extends Rig {
     start(driver);
     api.delete(CLAIMS, "ns", "old");
 
-    prepare(claim("new", "d0"));
-    prepare(claim("sharer", "d0"));
+    prepareOnceTheOrphanHasWaited(claim("new", "d0"));
 
-    assertThat(driver.calls)
-        .containsExactly("prepare old", "unprepare old", "prepare new", "prepare sharer");
+    assertThat(driver.calls).containsExactly("prepare old", "unprepare old", "prepare new");
+  }
+
+  private void prepareOnceTheOrphanHasWaited(Claim claim) {
+    assertThat(prepare(claim).getError()).contains("the kubelet has yet to unprepare");
+    clock.advance(ClaimReleaser.GRACE);
+    assertThat(prepare(claim).getError()).isEmpty();
   }
 
   private static List<String> orphans(DraDriverManager manager) {

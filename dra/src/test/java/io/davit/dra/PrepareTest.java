@@ -42,7 +42,7 @@ class PrepareTest extends Rig {
     assertThat(unprepare(ref("never", "uid-never"))).isEmpty();
     assertThat(driver.calls).containsExactly("prepare a", "unprepare a");
     assertThat(driver.released)
-        .containsExactly(new HeldClaim("ns", "a", "uid-a", List.of("d1"), List.of()));
+        .containsExactly(HeldClaim.of("ns", "a", "uid-a", AllocatedDevice.of("d1", "req")));
     assertThat(cdiFiles()).isEmpty();
     assertThat(manager.heldClaims(DRIVER)).isEmpty();
     assertThat(CheckpointStore.open(dir.resolve("state")).names("")).isEmpty();
@@ -85,9 +85,14 @@ class PrepareTest extends Rig {
     List<Device> devices = prepare(claim).getDevicesList();
 
     assertThat(seen.get().devices())
+        .extracting(
+            AllocatedDevice::name,
+            AllocatedDevice::request,
+            AllocatedDevice::adminAccess,
+            AllocatedDevice::configs)
         .containsExactly(
-            new AllocatedDevice("d0", "gpu/large", false, List.of(Map.of("n", 1), Map.of("n", 2))),
-            new AllocatedDevice("d0", "mon", true, List.of(Map.of("n", 1))));
+            tuple("d0", "gpu/large", false, List.of(Map.of("n", 1), Map.of("n", 2))),
+            tuple("d0", "mon", true, List.of(Map.of("n", 1))));
     assertThat(seen.get().resource().getStatus().getAllocation().getDevices().getResults())
         .hasSize(3);
     String common = "k8s.dra.example.com/claim=common-uid-a";
@@ -107,9 +112,7 @@ class PrepareTest extends Rig {
               case "throws" -> throw new LinkageError("no library");
               case "null" -> null;
               case "foreign" ->
-                  Preparation.none()
-                      .withEdits(
-                          new AllocatedDevice("d9", "req", false, List.of()), CdiEdits.none());
+                  Preparation.none().withEdits(AllocatedDevice.of("d9", "req"), CdiEdits.none());
               default -> Preparation.none();
             };
     start(driver);
@@ -249,7 +252,7 @@ class PrepareTest extends Rig {
     DraDriverManager manager = start(driver);
 
     assertThat(manager.heldClaims(DRIVER))
-        .containsExactly(new HeldClaim("ns", "a", "uid-a", List.of("d1"), List.of()));
+        .containsExactly(HeldClaim.of("ns", "a", "uid-a", AllocatedDevice.of("d1", "req")));
     assertThat(prepare(claim("a", "d1")).getDevices(0).getCdiDeviceIdsList())
         .containsExactly("example.com/gpu=1");
     assertThat(unprepare(ref("b", "uid-b"))).contains("run the newer program");

@@ -2,9 +2,11 @@ package io.davit.dra;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.davit.dra.internal.slice.SlicePublisher;
 import io.davit.proto.drahealth.HealthStatus;
 import io.davit.skeleton.Health;
 import io.davit.testkit.FakeApiServer;
+import io.davit.testkit.KubeletVersion;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -20,20 +22,20 @@ class PublishTest extends Rig {
         "{\"metadata\": {\"name\": \"other\"}, \"spec\": {\"driver\": \"other.example.com\", \"nodeName\": \"node-1\"}}");
     api.put(
         SLICES,
-        "{\"metadata\": {\"name\": \"predecessor\"}, \"spec\": {\"driver\": \"dra.example.com\", \"nodeName\": \"node-1\", \"pool\": {\"generation\": 7}}}");
-    driver.devices = () -> PoolTest.devices(300);
+        "{\"metadata\": {\"name\": \"predecessor\"}, \"spec\": {\"driver\": \"dra.example.com\", \"nodeName\": \"node-1\", \"pool\": {\"name\": \"node-1\", \"generation\": 7}}}");
+    driver.devices = () -> devices(150);
 
     start(driver);
 
-    assertThat(published()).hasSize(300);
-    assertThat(slices()).extracting(Pool::name).hasSize(4).contains("other");
+    assertThat(published()).hasSize(150);
+    assertThat(slices()).extracting(Rig::name).hasSize(4).contains("other");
     for (ObjectNode slice : slices().subList(0, 3)) {
       assertThat(slice.at("/spec/pool").toString())
           .isEqualTo("{\"name\":\"node-1\",\"generation\":8,\"resourceSliceCount\":3}");
       assertThat(slice.at("/metadata/ownerReferences/0/uid").asString()).isEqualTo("node-uid");
     }
 
-    driver.devices = () -> PoolTest.devices(2);
+    driver.devices = () -> devices(2);
     clock.advance(Duration.ofSeconds(5));
 
     soon().untilAsserted(() -> assertThat(published()).containsExactly("d0", "d1"));
@@ -51,9 +53,8 @@ class PublishTest extends Rig {
                     .withAttribute("b", false)
                     .withAttribute("s", "")
                     .withCapacity("memory", "1024Mi"));
-    api.admit(
-        (request, slice) ->
-            slice.withObject("/spec/devices/0/capacity/memory").put("value", "1Gi"));
+    api.admit((request, slice) ->
+        slice.withObject("/spec/devices/0/capacity/memory").put("value", "1Gi"));
     start(driver).close();
     start(driver);
 
@@ -69,7 +70,7 @@ class PublishTest extends Rig {
     soon().until(() -> published().size() == 4);
     wipeSlices();
     soon().until(() -> published().size() == 4);
-    driver.offer(() -> PoolTest.devices(5));
+    driver.offer(() -> devices(5));
     soon().until(() -> published().size() == 5);
     wipeSlices();
     soon().until(() -> published().size() == 5);
@@ -80,14 +81,13 @@ class PublishTest extends Rig {
   @Test
   void aSliceDeletedBetweenOurReadAndOurWriteComesBack() {
     start(driver);
-    api.intercept(
-        request -> {
-          if (request.is("update", SLICES)) {
-            wipeSlices();
-          }
-        });
+    api.intercept(request -> {
+      if (request.is("update", SLICES)) {
+        wipeSlices();
+      }
+    });
 
-    driver.offer(() -> PoolTest.devices(5));
+    driver.offer(() -> devices(5));
 
     soon().until(() -> published().size() == 5);
   }
@@ -99,11 +99,10 @@ class PublishTest extends Rig {
     api.silenceWatches();
     wipeSlices();
     soon()
-        .until(
-            () -> {
-              clock.advance(Duration.ofSeconds(10));
-              return published().size() == 4;
-            });
+        .until(() -> {
+          clock.advance(Duration.ofSeconds(10));
+          return published().size() == 4;
+        });
 
     api.refuse(request -> request.is("watch", SLICES), 500);
     api.endWatches();
@@ -122,7 +121,7 @@ class PublishTest extends Rig {
     DraDriverManager manager = launch(builder(driver));
 
     soon().until(() -> manager.health().problems().toString().contains("keeps changing"));
-    assertThat(creates).hasValue(SlicePublisher.MAX_REPAIRS);
+    assertThat(creates).hasValue(SlicePublisher.BURST);
     fight.close();
 
     inTime(() -> assertThat(manager.health().ready()).isTrue());
@@ -151,20 +150,26 @@ class PublishTest extends Rig {
     wipeSlices();
     soon().until(() -> published().size() == 4);
 
-    driver.offer(() -> PoolTest.devices(4));
+    driver.offer(() -> devices(4));
 
     soon().until(() -> manager.health().ready());
     soon().until(() -> kubelet.draHealth(DRIVER).get("node-1/d0") == HealthStatus.HEALTHY);
   }
 
   @Test
-  void anUnhealthyDeviceIsWithdrawnAndHealthIsRepeatedBeforeItExpires() {
+  void anUnhealthyDeviceIsTaintedAndHealthIsRepeatedBeforeItExpires() {
     launch(builder(driver).pollInterval(Duration.ofHours(1)));
     soon().until(() -> kubelet.draHealth(DRIVER).size() == 4);
 
-    driver.offer(() -> List.of(DraDevice.of("d0"), DraDevice.of("d1", Health.UNHEALTHY)));
+    driver.offer(() ->
+        List.of(DraDevice.of("d0"), DraDevice.of("d1").withHealth(Health.UNHEALTHY, "too hot")));
 
-    soon().untilAsserted(() -> assertThat(published()).containsExactly("d0"));
+    soon().untilAsserted(() -> assertThat(published()).containsExactly("d0", "d1"));
+    assertThat(slices().getFirst().findValuesAsString("key"))
+        .containsExactly(DRIVER + "/unhealthy");
+    assertThat(slices().getFirst().at("/spec/devices/1/taints/0/effect").asString())
+        .isEqualTo("NoSchedule");
+    soon().until(() -> "too hot".equals(kubelet.draHealthMessages(DRIVER).get("node-1/d1")));
     Map<String, HealthStatus> expected =
         Map.of("node-1/d0", HealthStatus.HEALTHY, "node-1/d1", HealthStatus.UNHEALTHY);
     soon()
@@ -173,6 +178,33 @@ class PublishTest extends Rig {
     soon()
         .untilAsserted(() -> assertThat(kubelet.draHealth(DRIVER)).containsAllEntriesOf(expected));
     assertThat(meters.get("dra_devices").tag("health", "unhealthy").gauge().value()).isEqualTo(1);
+  }
+
+  @Test
+  void anOlderKubeletGetsHealthToo() {
+    kubelet.behaveAs(KubeletVersion.V1_34);
+
+    start(driver);
+
+    soon().until(() -> kubelet.draHealth(DRIVER).get("node-1/d0") == HealthStatus.HEALTHY);
+  }
+
+  @Test
+  void aTaintKeepsItsTimeWhenItsSliceIsRewritten() {
+    DraDevice tainted =
+        DraDevice.of("d0").withTaint("example.com/old", "x", TaintEffect.NO_EXECUTE);
+    driver.devices = () -> List.of(tainted);
+    start(driver).close();
+    ObjectNode slice = slices().getFirst();
+    slice.withObject("/spec/devices/0/taints/0").put("timeAdded", "2020-01-01T00:00:00Z");
+    api.put(SLICES, slice);
+    driver.devices = () -> List.of(tainted, DraDevice.of("d1"));
+
+    start(driver);
+
+    assertThat(published()).hasSize(2);
+    assertThat(slices().getFirst().findValuesAsString("timeAdded"))
+        .containsExactly("2020-01-01T00:00:00Z");
   }
 
   @Test

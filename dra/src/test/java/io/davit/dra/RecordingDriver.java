@@ -10,11 +10,11 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** A driver with devices d0 to d3, whose behaviour a test can replace. */
-final class RecordingDriver implements DraDriver {
+class RecordingDriver implements DraDriver {
   final List<String> calls = new CopyOnWriteArrayList<>();
   final List<HeldClaim> released = new CopyOnWriteArrayList<>();
   final AtomicInteger listings = new AtomicInteger();
-  volatile Callable<List<DraDevice>> devices = () -> PoolTest.devices(4);
+  volatile Callable<List<DraDevice>> devices = () -> Rig.devices(4);
   volatile Function<DraClaim, Preparation> onPrepare = RecordingDriver::setsEnvironment;
   volatile Consumer<HeldClaim> onUnprepare = claim -> {};
 

@@ -8,6 +8,7 @@ import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.files.InstanceLock;
 import io.davit.proto.dra.Claim;
 import io.davit.proto.dra.DRAPluginGrpc;
 import io.davit.proto.dra.NodePrepareResourcesRequest;
@@ -146,7 +147,7 @@ class RegistrationTest extends Rig {
     Claim before = claim("before", "d0");
     prepare(before);
     RecordingDriver next = new RecordingDriver(DRIVER);
-    next.devices = () -> PoolTest.devices(5);
+    next.devices = () -> devices(5);
 
     DraDriverManager rolledBack = start(next);
     Claim during = claim("during", "d4");
@@ -169,8 +170,9 @@ class RegistrationTest extends Rig {
   @Test
   void theOlderRestoresWipedSlicesWhileTheNewerCannot() throws IOException {
     start(driver);
-    try (Seniority frozen = new Seniority(dir.resolve("state/.davit-dra-" + DRIVER + ".lock"))) {
-      soon().until(frozen::isNewest);
+    try (InstanceLock frozen =
+        InstanceLock.newest(dir.resolve("state/.davit-dra-" + DRIVER + ".lock"))) {
+      soon().until(frozen::tryAcquire);
 
       wipeSlices();
 

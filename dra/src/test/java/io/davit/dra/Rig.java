@@ -2,18 +2,22 @@ package io.davit.dra;
 
 import static org.awaitility.Awaitility.await;
 
+import io.davit.core.CheckpointStore;
 import io.davit.kube.KubeClients;
 import io.davit.proto.dra.Claim;
 import io.davit.proto.dra.NodePrepareResourceResponse;
 import io.davit.proto.dra.NodePrepareResourcesRequest;
 import io.davit.proto.dra.NodeUnprepareResourcesRequest;
 import io.davit.testkit.ApiRequest;
+import io.davit.testkit.DraClaimBuilder;
 import io.davit.testkit.FakeApiServer;
 import io.davit.testkit.FakeClock;
 import io.davit.testkit.FakeKubelet;
 import io.davit.testkit.Sandbox;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -21,11 +25,14 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.awaitility.core.ConditionFactory;
 import org.awaitility.core.ThrowingRunnable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.ObjectNode;
 
 /** A fake kubelet, API server and clock, around a recording driver. */
@@ -68,6 +75,7 @@ abstract class Rig {
         .pluginDir(kubelet.pluginRegistryDir())
         .stateDir(dir.resolve("state"))
         .cdiDir(dir.resolve("cdi"))
+        .cgroupDir(dir.resolve("cgroup"))
         .meterRegistry(meters)
         .scheduler(clock);
   }
@@ -86,15 +94,13 @@ abstract class Rig {
 
   void awaitConnected(DraDriverManager manager) {
     soon()
-        .until(
-            () ->
-                manager.plugins().stream()
-                    .allMatch(
-                        plugin ->
-                            plugin
-                                .socket()
-                                .filter(kubelet.draEndpoints(plugin.name())::contains)
-                                .isPresent()));
+        .until(() ->
+            manager.plugins().stream()
+                .allMatch(plugin ->
+                    plugin
+                        .socket()
+                        .filter(kubelet.draEndpoints(plugin.name())::contains)
+                        .isPresent()));
   }
 
   static ConditionFactory soon() {
@@ -107,11 +113,10 @@ abstract class Rig {
   /** Awaits an assertion while time passes. */
   void inTime(ThrowingRunnable assertion) {
     soon()
-        .untilAsserted(
-            () -> {
-              clock.advance(Duration.ofSeconds(1));
-              assertion.run();
-            });
+        .untilAsserted(() -> {
+          clock.advance(Duration.ofSeconds(1));
+          assertion.run();
+        });
   }
 
   /** Creates an allocated claim whose UID is {@code uid-NAME}. */
@@ -181,10 +186,42 @@ abstract class Rig {
   }
 
   List<ApiRequest> writes() {
-    return api.requests().stream().filter(ApiRequest::isWrite).toList();
+    return api.requests().stream()
+        .filter(request -> request.isWrite() && !request.isDryRun())
+        .toList();
   }
 
   void wipeSlices() {
-    slices().forEach(slice -> api.delete(SLICES, "", Pool.name(slice)));
+    slices().forEach(slice -> api.delete(SLICES, "", name(slice)));
+  }
+
+  static String name(ObjectNode slice) {
+    return slice.at("/metadata/name").asString();
+  }
+
+  static List<DraDevice> devices(int count) {
+    return IntStream.range(0, count).mapToObj(i -> DraDevice.of("d" + i)).toList();
+  }
+
+  static DraClaimBuilder allocated(String name) {
+    return DraClaimBuilder.of(name, DRIVER, NODE);
+  }
+
+  JsonNode cdiFile(Claim claim) {
+    return JsonMapper.shared()
+        .readTree(dir.resolve("cdi/k8s." + DRIVER + "-claim_" + claim.getUid() + ".json"));
+  }
+
+  /** What is on disk about the claim. */
+  String record(Claim claim) throws IOException {
+    return CheckpointStore.open(dir.resolve("state"))
+        .read("dra/" + DRIVER + "/claim/" + claim.getUid(), 1)
+        .map(saved -> new String(saved.payload(), StandardCharsets.UTF_8))
+        .orElse("");
+  }
+
+  /** Takes single quotes. */
+  static JsonNode json(String text) {
+    return JsonMapper.shared().readTree(text.replace('\'', '"'));
   }
 }

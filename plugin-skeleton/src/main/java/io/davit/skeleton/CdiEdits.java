@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.regex.Pattern;
 
 /**
@@ -41,6 +42,7 @@ public final class CdiEdits {
   private static final CdiEdits NONE = new CdiEdits(ImmutableList.of());
   private static final Pattern PERMISSIONS = Pattern.compile("[rwm]{1,3}");
   private static final Pattern INTERFACE = Pattern.compile("[!-~&&[^/:]]{1,15}");
+  private static final String ENV = "env";
   private static final String INTEL_RDT = "intelRdt";
   private static final String NET_DEVICES = "netDevices";
 
@@ -63,7 +65,9 @@ public final class CdiEdits {
         name);
     String entry = name + "=" + value;
     checkArgument(entry.indexOf(0) < 0, "environment variable %s must not contain NUL", name);
-    return with("env", entry, CdiVersion.V0_3);
+    List<Edit> others = new ArrayList<>(edits);
+    others.removeIf(edit -> edit.field.equals(ENV) && edit.value.toString().startsWith(name + "="));
+    return new CdiEdits(ImmutableList.copyOf(others)).with(ENV, entry, CdiVersion.V0_3);
   }
 
   /** Passes a device node through at its own path, for reading and writing. */
@@ -155,6 +159,32 @@ public final class CdiEdits {
     return edits.isEmpty();
   }
 
+  /** The environment variables that it sets, in order. */
+  public Map<String, String> env() {
+    Map<String, String> env = new LinkedHashMap<>();
+    for (Edit edit : edits) {
+      if (edit.field.equals(ENV)) {
+        String[] parts = edit.value.toString().split("=", 2);
+        env.put(parts[0], parts[1]);
+      }
+    }
+    return env;
+  }
+
+  /** What its device nodes and mounts show of the host, by their paths in the container. */
+  public Map<String, String> paths() {
+    Map<String, String> paths = new LinkedHashMap<>();
+    for (Edit edit : edits) {
+      if (edit.value instanceof Map<?, ?> fields && !edit.field.equals("hooks")) {
+        Object path = fields.get(edit.field.equals("mounts") ? "containerPath" : "path");
+        if (path != null) {
+          paths.put(path.toString(), Objects.toString(fields.get("hostPath"), path.toString()));
+        }
+      }
+    }
+    return paths;
+  }
+
   CdiVersion version() {
     return edits.stream().map(Edit::since).reduce(CdiVersion.V0_3, CdiVersion::max);
   }
@@ -166,9 +196,8 @@ public final class CdiEdits {
       fields.computeIfAbsent(edit.field, unused -> new ArrayList<>()).add(edit.value);
     }
     Map<String, Object> tree = new LinkedHashMap<>();
-    fields.forEach(
-        (field, values) ->
-            tree.put(field, field.equals(INTEL_RDT) ? values.get(values.size() - 1) : values));
+    fields.forEach((field, values) ->
+        tree.put(field, field.equals(INTEL_RDT) ? values.get(values.size() - 1) : values));
     return tree;
   }
 

@@ -1,11 +1,14 @@
-package io.davit.dra;
+package io.davit.dra.internal.claim;
 
-import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.CallGuard;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.concurrent.Futures;
 import io.davit.core.internal.grpc.Rpc;
+import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Errors;
 import io.davit.core.internal.text.Names;
+import io.davit.dra.AllocatedDevice;
+import io.davit.dra.internal.device.DeviceList;
 import io.davit.proto.dra.Claim;
 import io.davit.proto.dra.DRAPluginGrpc;
 import io.davit.proto.dra.Device;
@@ -30,32 +33,42 @@ import java.util.function.Supplier;
 /**
  * The {@code v1.DRAPlugin} service: one result or error for each claim, whatever its neighbours do.
  */
-final class ClaimCalls {
+public final class ClaimCalls {
   private static final int MAX_UID = 64;
 
-  private final ComponentRuntime runtime;
+  /** No request can have this name, so only a container that names none gets such a device. */
+  private static final String WHOLE_CLAIM = "*";
+
+  private final EventLoop loop;
+  private final Metrics metrics;
   private final String driver;
-  private final String pool;
-  private final Claims claims;
+  private final String node;
+  private final ClaimPreparer preparer;
   private final CallGuard preparing;
+  private final ClaimReleaser releaser;
   private final CallGuard unpreparing;
   private final Map<String, CompletableFuture<Boolean>> lastTurns = new ConcurrentHashMap<>();
 
-  ClaimCalls(
-      ComponentRuntime runtime,
+  public ClaimCalls(
+      EventLoop loop,
+      Metrics metrics,
       String driver,
-      Claims claims,
+      String node,
+      ClaimPreparer preparer,
       CallGuard preparing,
+      ClaimReleaser releaser,
       CallGuard unpreparing) {
-    this.runtime = runtime;
+    this.loop = loop;
+    this.metrics = metrics;
     this.driver = driver;
-    this.claims = claims;
+    this.node = node;
+    this.preparer = preparer;
     this.preparing = preparing;
+    this.releaser = releaser;
     this.unpreparing = unpreparing;
-    pool = runtime.nodeName();
   }
 
-  ServerServiceDefinition service() {
+  public ServerServiceDefinition service() {
     return ServerServiceDefinition.builder(DRAPluginGrpc.SERVICE_NAME)
         .addMethod(DRAPluginGrpc.getNodePrepareResourcesMethod(), Rpc.async(this::prepare))
         .addMethod(DRAPluginGrpc.getNodeUnprepareResourcesMethod(), Rpc.async(this::unprepare))
@@ -63,7 +76,7 @@ final class ClaimCalls {
   }
 
   /** Requests without claims are answered at once, and reach none of the driver's code. */
-  static CompletableFuture<?> warmUp(Channel channel) {
+  public static CompletableFuture<?> warmUp(Channel channel) {
     Duration timeout = Duration.ofMinutes(1);
     return CompletableFuture.allOf(
         Rpc.call(
@@ -97,21 +110,22 @@ final class ClaimCalls {
   private CompletableFuture<NodePrepareResourceResponse> prepareInTurn(Claim claim, Context call) {
     CompletableFuture<Boolean> turn = new CompletableFuture<>();
     CompletableFuture<Boolean> previous = lastTurns.put(claim.getUid(), turn);
+    ClaimId id = ClaimId.of(claim);
     Supplier<CompletableFuture<NodePrepareResourceResponse>> prepare =
-        () -> preparing.call(() -> response(claims.prepare(claim, call::isCancelled)));
+        () ->
+            preparing.call(id.toString(), () -> response(preparer.prepare(id, call::isCancelled)));
     return (previous == null
             ? prepare.get()
             : previous.thenComposeAsync(
                 over ->
                     call.isCancelled()
-                        ? CompletableFuture.failedFuture(Claims.abandonment())
+                        ? CompletableFuture.failedFuture(ClaimPreparer.abandonment())
                         : prepare.get(),
-                runtime.loop().workers()))
-        .whenComplete(
-            (response, error) -> {
-              lastTurns.remove(claim.getUid(), turn);
-              turn.complete(true);
-            });
+                loop.workers()))
+        .whenComplete((response, error) -> {
+          lastTurns.remove(claim.getUid(), turn);
+          turn.complete(true);
+        });
   }
 
   private CompletableFuture<NodeUnprepareResourcesResponse> unprepare(
@@ -122,7 +136,9 @@ final class ClaimCalls {
             request.getClaimsList(),
             claim ->
                 unpreparing
-                    .run(() -> claims.unprepare(claim, call::isCancelled))
+                    .run(
+                        ClaimId.of(claim).toString(),
+                        () -> releaser.unprepare(ClaimId.of(claim), call::isCancelled))
                     .thenApply(done -> NodeUnprepareResourceResponse.getDefaultInstance()),
             error -> NodeUnprepareResourceResponse.newBuilder().setError(error).build())
         .thenApply(
@@ -134,36 +150,32 @@ final class ClaimCalls {
       List<Claim> requested,
       Function<Claim, CompletableFuture<R>> action,
       Function<String, R> failure) {
-    long start = runtime.loop().nanoTime();
+    long start = loop.nanoTime();
     Map<String, CompletableFuture<R>> pending = new HashMap<>();
     for (Claim claim : requested) {
       pending.computeIfAbsent(
           claim.getUid(),
           uid ->
               (isUid(uid) ? action.apply(claim) : ClaimCalls.<R>badUid(uid))
-                  .handle(
-                      (result, error) -> {
-                        runtime
-                            .metrics()
-                            .cost(
-                                "dra_claim_call_cost",
-                                runtime.loop().nanoTime() - start,
-                                "driver",
-                                driver,
-                                "call",
-                                verb,
-                                "result",
-                                error == null ? "ok" : "error");
-                        return error == null ? result : failure.apply(Errors.describe(error));
-                      }));
+                  .handle((result, error) -> {
+                    metrics.cost(
+                        "dra_claim_call_cost",
+                        loop.nanoTime() - start,
+                        "driver",
+                        driver,
+                        "call",
+                        verb,
+                        "result",
+                        error == null ? "ok" : "error");
+                    return error == null ? result : failure.apply(Errors.describe(error));
+                  }));
     }
     return Futures.all(pending.values())
-        .thenApply(
-            done -> {
-              Map<String, R> results = new HashMap<>();
-              pending.forEach((uid, result) -> results.put(uid, result.join()));
-              return results;
-            });
+        .thenApply(done -> {
+          Map<String, R> results = new HashMap<>();
+          pending.forEach((uid, result) -> results.put(uid, result.join()));
+          return results;
+        });
   }
 
   /** A UID goes into file names and CDI names. */
@@ -182,12 +194,27 @@ final class ClaimCalls {
   private NodePrepareResourceResponse response(ClaimRecord record) {
     NodePrepareResourceResponse.Builder response = NodePrepareResourceResponse.newBuilder();
     for (ClaimRecord.Entry entry : record.devices()) {
+      AllocatedDevice device = entry.device();
+      List<String> cdiDevices = record.answer().cdiDevices().get(response.getDevicesCount());
+      Device.Builder answer =
+          response
+              .addDevicesBuilder()
+              .setPoolName(DeviceList.poolName(node, device.pool()))
+              .setDeviceName(device.name())
+              .addRequestNames(Allocations.mainRequest(device.request()))
+              .addAllCdiDeviceIds(cdiDevices);
+      device.shareId().ifPresent(answer::setShareId);
+    }
+    if (!record.answer().wholeClaim().isEmpty()) {
+      // It repeats a device, CDI names included, so that the pod's status shows none twice.
       response.addDevices(
-          Device.newBuilder()
-              .setPoolName(pool)
-              .setDeviceName(entry.name())
-              .addRequestNames(DraClaim.mainRequest(entry.request()))
-              .addAllCdiDeviceIds(entry.cdiDevices()));
+          response.getDevicesList().stream()
+              .filter(device -> device.getCdiDeviceIdsCount() > 0)
+              .findFirst()
+              .orElseThrow()
+              .toBuilder()
+              .setRequestNames(0, WHOLE_CLAIM)
+              .addAllCdiDeviceIds(record.answer().wholeClaim()));
     }
     return response.build();
   }
