@@ -46,7 +46,7 @@ class CdiIT {
       names.add(spec.qualifiedName(name));
     }
 
-    JsonNode oci = apply(node, dir, names);
+    JsonNode oci = apply(names);
 
     assertThat(strings(oci.at("/process/env"))).containsExactly("A=b=c");
     assertThat(oci.at("/linux/devices").findValuesAsString("path"))
@@ -78,7 +78,7 @@ class CdiIT {
             .commonEdits(NONE.withEnv("A", "1"))
             .build());
 
-    JsonNode oci = apply(node, dir, List.of("example.com/a.b=x", "ab/cd=0:1_x"));
+    JsonNode oci = apply(List.of("example.com/a.b=x", "ab/cd=0:1_x"));
 
     assertThat(oci.path("hooks")).hasSize(HookStage.values().length);
     assertThat(strings(oci.at("/process/env"))).containsExactly("A=1", "B=");
@@ -99,20 +99,20 @@ class CdiIT {
                 .device("a", NONE.withEnv("A", text.toString()))
                 .build());
 
-    JsonNode oci = apply(node, dir, List.of("example.com/gpu=a"));
+    JsonNode oci = apply(List.of("example.com/gpu=a"));
 
     assertThat(oci.at("/process/env/0").asString()).isEqualTo("A=" + text);
   }
 
   /** The OCI spec of an empty container that is given these devices. */
-  static JsonNode apply(RealNode node, Path dir, List<String> devices) {
+  private JsonNode apply(List<String> devices) {
     List<String> args = new ArrayList<>(List.of(dir.toString()));
     args.addAll(devices);
     Program check = node.start(Launch.go("cdi-check", args.toArray(String[]::new)));
     return JsonMapper.shared().readTree(check.awaitSuccess());
   }
 
-  static List<String> strings(JsonNode array) {
+  private static List<String> strings(JsonNode array) {
     return array.valueStream().map(JsonNode::asString).toList();
   }
 }

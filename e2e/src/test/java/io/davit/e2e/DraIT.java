@@ -11,8 +11,10 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.ObjectNode;
 
 /** A DRA driver on the real node, with the documented permissions. */
 class DraIT {
@@ -28,6 +30,15 @@ class DraIT {
       "{apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}";
   private static final String SLICES =
       "{apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch, create, update, delete]}";
+
+  private static final String STATUS =
+      """
+      {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]},
+      {apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [update]},
+      {apiGroups: [resource.k8s.io], resources: [resourceclaims/driver],
+       resourceNames: [dra.example.com], verbs: ["associated-node:update"]}\
+      """
+          .replace('\n', ' ');
 
   private static Path kubeconfig;
 
@@ -45,7 +56,7 @@ class DraIT {
 
   @AfterEach
   void freeTheDevices() {
-    // There is no controller manager to release the claims.
+    // At once, since the next test wants the same devices.
     for (JsonNode claim : node.get("resourceclaims").path("items")) {
       String name = claim.at("/metadata/name").asString();
       node.kubectl(
@@ -60,17 +71,17 @@ class DraIT {
   }
 
   @Test
-  void aPodIsScheduledPreparedAndUnpreparedAcrossAKubeletRestart() throws IOException {
+  @AlsoOn134
+  void aPodIsScheduledPreparedAndUnpreparedAcrossAKubeletRestart() {
     Program driver = example();
     runPod("one", 2);
 
-    String state = Files.readString(RealNode.KUBELET_DIR.resolve("dra_manager_state"));
-    JsonNode claims =
-        JsonMapper.shared().readTree(JsonMapper.shared().readTree(state).path("Data").asString());
-    JsonNode oci = CdiIT.apply(node, CDI, CdiIT.strings(claims.findValue("CDIDeviceIDs")));
-    assertThat(CdiIT.strings(oci.at("/process/env"))).containsExactly("DEVICE_2=1");
+    // That node's containerd 1.6 has no CDI.
+    if (!RealNode.is134()) {
+      assertThat(node.exec("one", "env | grep DEVICE_")).isEqualTo("DEVICE_2=1\n");
+    }
 
-    JsonNode before = slices().get(0);
+    JsonNode before = slices().getFirst();
     assertThat(before.at("/metadata/ownerReferences/0/uid"))
         .isEqualTo(node.get("node", RealNode.NAME).at("/metadata/uid"));
     node.nodectl("restart", "kubelet");
@@ -79,17 +90,12 @@ class DraIT {
             DraIT::slices,
             now ->
                 now.size() == 1
-                    && !now.get(0).at("/metadata/uid").equals(before.at("/metadata/uid")));
-    assertThat(slices().get(0).at("/spec/devices")).isEqualTo(before.at("/spec/devices"));
+                    && !now.getFirst().at("/metadata/uid").equals(before.at("/metadata/uid")));
+    assertThat(slices().getFirst().at("/spec/devices")).isEqualTo(before.at("/spec/devices"));
     await()
-        .until(
-            () ->
-                driver
-                        .output()
-                        .lines()
-                        .filter(line -> line.contains("registered " + DRIVER))
-                        .count()
-                    == 2);
+        .until(() ->
+            driver.output().lines().filter(line -> line.contains("registered " + DRIVER)).count()
+                == 2);
 
     runPod("two", 3);
     node.deletePod("one");
@@ -126,7 +132,7 @@ class DraIT {
   void aRollingUpdateLosesNeitherClaimsNorSlices() {
     Program old = example();
     runPod("before", 0);
-    JsonNode uid = slices().get(0).at("/metadata/uid");
+    JsonNode uid = slices().getFirst().at("/metadata/uid");
     long writes = sliceWrites();
 
     Program next = start(Launch.mainClass(ScriptedDraDriver.class, "5", STATE));
@@ -140,7 +146,7 @@ class DraIT {
 
     assertThat(next.stdout())
         .contains("reset [dev-0] of before", "reset [dev-4] of during", "reset [dev-1] of after");
-    assertThat(slices().get(0).at("/metadata/uid")).isEqualTo(uid);
+    assertThat(slices().getFirst().at("/metadata/uid")).isEqualTo(uid);
     assertThat(sliceWrites()).isEqualTo(writes + 1);
     assertThat(CDI).isEmptyDirectory();
   }
@@ -169,8 +175,8 @@ class DraIT {
   }
 
   @Test
-  void deviceHealthReachesThePodAndAMissingApiIsNamed() {
-    String gate = "--feature-gates=ResourceHealthStatus=true";
+  @OnlyOn134
+  void aMissingApiIsNamed() {
     node.nodectl(
         "restart",
         "apiserver",
@@ -178,36 +184,128 @@ class DraIT {
         "--feature-gates=DynamicResourceAllocation=false");
     Program driver = node.start(Launch.mainClass(ScriptedDraDriver.class, "1", STATE));
     driver.awaitOutput("does not serve resource.k8s.io/v1");
-    node.nodectl("restart", "apiserver", gate);
-    node.nodectl("restart", "kubelet", gate);
-    await()
-        .until(
-            () ->
-                driver
-                        .output()
-                        .lines()
-                        .filter(line -> line.contains("registered " + DRIVER))
-                        .count()
-                    == 2);
+
+    node.nodectl("restart", "apiserver");
+
+    await().untilAsserted(() -> assertThat(slices()).hasSize(1));
+  }
+
+  @Test
+  void healthReachesThePodAndTaintsTheDeviceAndAForeignEditIsUndone() {
+    Program driver = start(Launch.mainClass(ScriptedDraDriver.class, "1", STATE));
     runPod("watched", 0);
     awaitHealth("Healthy");
 
     driver.send("break");
 
     awaitHealth("Unhealthy");
-    await().untilAsserted(() -> assertThat(slices().get(0).at("/spec/devices")).isEmpty());
+    assertThat(node.get("pod", "watched").findValue("allocatedResourcesStatus").toString())
+        .contains("too hot");
+    await().until(() -> slices().getFirst().findValue("taints") != null);
+    JsonNode slice = slices().getFirst();
+    assertThat(slice.findValuesAsString("key")).containsExactly(DRIVER + "/unhealthy");
+
+    node.kubectl(
+        "patch",
+        "resourceslice",
+        slice.at("/metadata/name").asString(),
+        "--type=json",
+        "-p",
+        "[{\"op\": \"add\", \"path\": \"/spec/devices/0/allowMultipleAllocations\", \"value\": true}]");
+
+    await().until(() -> slices().getFirst().at("/spec/devices").equals(slice.at("/spec/devices")));
     node.deletePod("watched");
+  }
+
+  @Test
+  void aForceDeletedPodKeepsItsDeviceWhileItsContainerRuns(@TempDir Path signals)
+      throws IOException {
+    Program driver = start(Launch.mainClass(ScriptedDraDriver.class, "1", STATE));
+    createClaim("stubborn", 0);
+    node.runPod(
+        TestPod.named("stubborn")
+            .claim("stubborn")
+            .command("sh", "-c", "trap '' TERM; until [ -e /signals/end ]; do sleep 1; done")
+            .editContainer(it ->
+                it.putArray("volumeMounts")
+                    .addObject()
+                    .put("name", "signals")
+                    .put("mountPath", "/signals"))
+            .edit(pod -> {
+              pod.withObject("/spec").put("terminationGracePeriodSeconds", 300);
+              ObjectNode volume = pod.withArray("/spec/volumes").addObject().put("name", "signals");
+              volume.putObject("hostPath").put("path", signals.toString());
+            }));
+    createPod("next", 0);
+
+    node.kubectl("delete", "pod", "stubborn", "--force", "--grace-period=0");
+
+    driver.awaitOutput("its device is still held by claim default/stubborn");
+    // The kubelet looks for the claims of pods that it has forgotten once a minute.
+    await()
+        .until(() ->
+            driver
+                .output()
+                .lines()
+                .anyMatch(line -> line.matches(".*unprepare of .* still runs.*")));
+    assertThat(driver.output()).doesNotContain("reset", "prepared claim default/next");
+
+    Files.createFile(signals.resolve("end"));
+
+    driver.awaitOutput("unprepared claim default/stubborn");
+    // Any change spares the minute until the kubelet's next try.
+    node.kubectl("annotate", "pod", "next", "try=again");
+    node.awaitPhase("next", "Running");
+    node.deletePod("next");
+  }
+
+  @Test
+  void aBoundDeviceEditsItsContainerAndReportsItsStatus() throws IOException {
+    Path account = node.account("fabric", NODES, CLAIMS, SLICES, STATUS);
+    // As a pod's token does, this one names its node.
+    String token =
+        node.kubectl(
+            "create",
+            "token",
+            "fabric",
+            "--bound-object-kind=Node",
+            "--bound-object-name=" + RealNode.NAME);
+    JsonNode config = JsonMapper.shared().readTree(account);
+    Files.writeString(
+        account, config.toString().replace(config.findValue("token").asString(), token.strip()));
+    Program driver = node.start(Launch.mainClass(FabricDraDriver.class, STATE).kubeconfig(account));
+    await().until(() -> slices().toString().contains("node-1/fabric"));
+
+    runPod("linked", 0);
+    driver.send("2001:DB8::5/64");
+    driver.awaitOutput("reported");
+
+    assertThat(driver.stdout()).containsOnlyOnce("attached linked");
+    assertThat(
+            node.exec("linked", "echo $FABRIC; head -c 3 /dev/link0 | wc -c; cat /firmware; id -G"))
+        .startsWith("a b=c\n3\nLinux\n")
+        .contains("4242");
+    JsonNode status = node.get("resourceclaim", "linked").at("/status/devices/0");
+    assertThat(status.findValuesAsString("type")).containsExactly("Attached", "Ready");
+    assertThat(status.at("/data/mtu").asInt()).isEqualTo(9000);
+    assertThat(status.at("/networkData/ips/0").asString()).isEqualTo("2001:db8::5/64");
+    assertThat(
+            node.exec(
+                "linked",
+                "cat /var/run/kubernetes.io/dra-device-attributes/resourceclaims/linked/dev/*"))
+        .contains("\"pool\":\"node-1/fabric\"", "\"index\":{\"int\":0}", "2001:db8::5/64");
+    node.deletePod("linked");
+    assertThat(CDI).isEmptyDirectory();
   }
 
   private static void awaitHealth(String health) {
     await()
-        .untilAsserted(
-            () ->
-                assertThat(
-                        node.get("pod", "watched")
-                            .at("/status/containerStatuses")
-                            .findValuesAsString("health"))
-                    .containsExactly(health));
+        .untilAsserted(() ->
+            assertThat(
+                    node.get("pod", "watched")
+                        .at("/status/containerStatuses")
+                        .findValuesAsString("health"))
+                .containsExactly(health));
   }
 
   private static Program example() {
@@ -224,6 +322,11 @@ class DraIT {
   }
 
   private static void createPod(String name, int index) {
+    createClaim(name, index);
+    node.create(TestPod.named(name).claim(name));
+  }
+
+  private static void createClaim(String name, int index) {
     node.apply(
         """
         apiVersion: resource.k8s.io/v1
@@ -239,16 +342,16 @@ class DraIT {
                 selectors: [{cel: {expression: 'device.attributes["dra.example.com"].index == %d'}}]
         """
             .formatted(name, index));
-    node.create(TestPod.named(name).claim(name));
   }
 
   private static List<JsonNode> slices() {
-    return node.get("resourceslices").path("items").valueStream().toList();
+    return node.api("/apis/resource.k8s.io/v1/resourceslices").path("items").valueStream().toList();
   }
 
   private static long sliceWrites() {
     return node.audit().stream()
-        .filter(event -> event.isByAccount("dra") && event.isWrite())
+        .filter(
+            event -> event.isByAccount("dra") && event.isWrite() && !event.uri().contains("dryRun"))
         .count();
   }
 }

@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.davit.core.internal.ComponentRuntime;
 import io.davit.dra.DraDriverManager;
+import io.davit.e2e.bench.subject.BenchManyDraDevices;
 import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.http.Resource;
 import io.davit.kube.internal.watch.Watch;
@@ -12,6 +13,8 @@ import io.davit.proto.dra.Claim;
 import io.davit.proto.dra.DRAPluginGrpc;
 import io.davit.proto.dra.NodePrepareResourcesRequest;
 import io.grpc.ManagedChannel;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -22,7 +25,7 @@ import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.ObjectNode;
 
-/** A thousand devices and many claims against the real API server. Prints how long they took. */
+/** Many devices and claims against the real API server. Prints what they cost. */
 class DraScaleIT {
   @RegisterExtension static final RealNode node = new RealNode();
 
@@ -39,13 +42,17 @@ class DraScaleIT {
       manager.awaitReady(Duration.ofMinutes(1));
 
       try (Watch<Integer> sizes =
-          api.watch(SLICES, "", slice -> slice.at("/spec/devices").size(), () -> {})) {
+          api.watch(
+              SLICES,
+              "spec.driver=" + DraIT.DRIVER,
+              slice -> slice.at("/spec/devices").size(),
+              () -> {})) {
         for (int round = 0; round < 3; round++) {
           resize(driver, sizes, 1);
           long start = System.nanoTime();
           resize(driver, sizes, 1000);
           System.out.printf("1,000 devices published in %.0f ms%n", millisSince(start));
-          assertThat(sizes.items()).hasSize(8);
+          assertThat(sizes.items()).hasSize(16);
         }
       }
 
@@ -69,6 +76,44 @@ class DraScaleIT {
           times.get(0), sorted.get(100), sorted.get(197));
       assertThat(manager.heldClaims(DraIT.DRIVER)).hasSize(200);
     }
+  }
+
+  @Test
+  void tenThousandDevicesFitTheManifestsMemoryAndOneChangeIsOneWrite() throws IOException {
+    String registry = RealNode.KUBELET_DIR.resolve("plugins_registry").toString();
+    // Half of the manifest's limit of 192 MiB, as jvm.options has it.
+    Launch launch =
+        Launch.mainClass(BenchManyDraDevices.class, registry, "10000")
+            .jvm("@../examples/jvm.options", "-Xmx96m");
+    Program first = node.start(launch);
+    first.send("publish");
+    first.awaitOutput("published").kill();
+
+    Program restarted = node.start(launch);
+    restarted.send("publish");
+    restarted.awaitOutput("published").send("break 5000");
+
+    String slice = "/apis/resource.k8s.io/v1/resourceslices/" + lastWritten(158);
+    assertThat(node.api(slice).findValues("taints")).hasSize(1);
+    restarted.send("writes");
+    assertThat(restarted.awaitOutput("writes ").stdout()).contains("writes 1\n");
+    Files.readAllLines(Path.of("/proc/" + restarted.pid() + "/status")).stream()
+        .filter(line -> line.matches("(VmHWM|RssAnon).*"))
+        .forEach(System.out::println);
+  }
+
+  /** Waits until so many slices of the large driver have been written, and names the last. */
+  private static String lastWritten(int writes) {
+    return await()
+        .until(
+            () ->
+                node.audit().stream()
+                    .filter(event -> event.name().contains(BenchManyDraDevices.NAME))
+                    .filter(event -> event.isWrite() && !event.uri().contains("dryRun"))
+                    .toList(),
+            events -> events.size() >= writes)
+        .getLast()
+        .name();
   }
 
   private static void resize(ScriptedDraDriver driver, Watch<Integer> sizes, int count) {

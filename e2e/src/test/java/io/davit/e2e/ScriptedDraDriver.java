@@ -63,17 +63,16 @@ public final class ScriptedDraDriver implements DraDriver {
   @Override
   public List<DraDevice> devices() {
     return IntStream.range(0, count)
-        .mapToObj(
-            i ->
-                DraDevice.of("dev-" + i)
-                    .withAttribute("index", i)
-                    .withAttribute("example.com/model", "é".repeat(32))
-                    .withAttribute("empty", "")
-                    .withAttribute("spare", false)
-                    .withVersionAttribute("firmware", "1.2.3-rc.1+b7")
-                    .withCapacity("memory", "16384Mi")
-                    .withCapacity("share", "0.5")
-                    .withHealth(healthy ? Health.HEALTHY : Health.UNHEALTHY))
+        .mapToObj(i ->
+            DraDevice.of("dev-" + i)
+                .withAttribute("index", i)
+                .withAttribute("example.com/model", "é".repeat(32))
+                .withAttribute("empty", "")
+                .withAttribute("spare", false)
+                .withVersionAttribute("firmware", "1.2.3-rc.1+b7")
+                .withCapacity("memory", "16384Mi")
+                .withCapacity("share", "0.5")
+                .withHealth(healthy ? Health.HEALTHY : Health.UNHEALTHY, healthy ? "" : "too hot"))
         .toList();
   }
 

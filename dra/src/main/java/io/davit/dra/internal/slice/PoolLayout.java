@@ -1,6 +1,5 @@
 package io.davit.dra.internal.slice;
 
-import java.util.Objects;
 import com.google.common.collect.Lists;
 import io.davit.core.Quantity;
 import io.davit.dra.internal.device.DeviceList;
@@ -14,6 +13,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 
 /**
