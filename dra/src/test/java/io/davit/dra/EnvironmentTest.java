@@ -57,7 +57,8 @@ class EnvironmentTest extends Rig {
         .flatMap(device -> device.getCdiDeviceIdsList().stream())
         .distinct()
         .flatMap(name -> defined.get(name.split("=", 2)[1]).at("/containerEdits/env").valueStream())
-        .forEach(entry -> env.put(entry.asString().split("=", 2)[0], entry.asString().split("=", 2)[1]));
+        .forEach(
+            entry -> env.put(entry.asString().split("=", 2)[0], entry.asString().split("=", 2)[1]));
     return env;
   }
 }
