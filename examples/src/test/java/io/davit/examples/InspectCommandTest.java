@@ -2,6 +2,7 @@ package io.davit.examples;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.davit.core.NodeAgent;
 import io.davit.deviceplugin.Device;
 import io.davit.deviceplugin.DevicePlugin;
 import io.davit.deviceplugin.DevicePluginManager;
@@ -13,10 +14,13 @@ import io.davit.skeleton.Reports;
 import io.davit.testkit.DavitExtension;
 import io.davit.testkit.FakeKubelet;
 import io.davit.testkit.Sandbox;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import tools.jackson.databind.json.JsonMapper;
 
 @ExtendWith(DavitExtension.class)
 class InspectCommandTest {
@@ -55,6 +59,60 @@ class InspectCommandTest {
 
     assertThat(Outcome.of("inspect", sandbox.dir().toString()).out())
         .contains("ReporterPlugin racks [v1alpha1]", "Labels {\"rack\":\"r1\"}");
+  }
+
+  private static String urlOf(NodeAgent agent) {
+    return "http://127.0.0.1:" + agent.httpAddress().orElseThrow().getPort();
+  }
+
+  @Test
+  void showsAllocationsAsATable() {
+    StringWriter out = new StringWriter();
+    String page =
+        """
+        {"policy": "restricted", "enforcing": "nri", "standingBy": false, "pods": [
+          {"namespace": "shop", "name": "db", "containers": [
+            {"name": "main", "inForce": true, "cpus": "2-3", "resources": [
+              {"resource": "cpu", "plugin": "cpu", "requested": 2.0,
+               "hints": [{"nodes": "0", "preferred": true}, {"nodes": "0-1", "preferred": false}],
+               "choice": {"nodes": "0", "preferred": true},
+               "grant": [{"resource": "cpu", "property": "CpusetCpus", "value": "2-3"}]}]},
+            {"name": "log", "inForce": false, "note": "100%\\nidle", "resources": []}]}]}
+        """;
+
+    new InspectPages(new PrintWriter(out)).allocations(JsonMapper.shared().readTree(page));
+
+    assertThat(out.toString())
+        .isEqualTo(
+            """
+            Resource manager: acting, policy restricted, enforcing through nri
+
+            Containers:
+            POD      CONTAINER  RESOURCE  REQUESTED  HINTS               CHOICE         GRANT           CPUS  IN-FORCE  NOTE
+            shop/db  main       cpu       2          0 (preferred); 0-1  0 (preferred)  CpusetCpus=2-3  2-3   yes       -
+            shop/db  log        -         -          -                   -              -               -     no        100%\\x0aidle
+            """);
+  }
+
+  @Test
+  void anEndpointWithNoManagerOrNoListenerIsExitCodeOne(Sandbox sandbox) throws Exception {
+    NodeAgent agent =
+        sandbox.start(
+            NodeAgent.builder()
+                .pluginDir(sandbox.dir())
+                .add(PluginRegistrationWrapper.builder(new Reporter("racks", List.of())).build())
+                .httpPort(0)
+                .build());
+    String url = urlOf(agent);
+
+    Outcome bare = Outcome.of("inspect", url + "/");
+    assertThat(bare.exitCode()).isOne();
+    assertThat(bare.out()).contains("no eviction or resource manager");
+
+    agent.close();
+    Outcome gone = Outcome.of("inspect", url);
+    assertThat(gone.exitCode()).isOne();
+    assertThat(gone.err()).contains("cannot read " + url + "/evictions");
   }
 
   @Test
