@@ -45,6 +45,11 @@ func (eviction) ThresholdMet(ctx context.Context, _ *api.GetThresholdMetRequest)
 
 func (eviction) GetTopEvictionPods(ctx context.Context, request *api.GetTopEvictionPodsRequest) (*api.GetTopEvictionPodsResponse, error) {
 	defer wire.Trace(ctx)
+	for _, record := range request.CandidateEvictionRecords {
+		if record.HasPdb {
+			wire.Say("budget", record.Uid, record.DisruptionsAllowed, len(record.Buckets.List))
+		}
+	}
 	pods := marked(request.ActivePods, request.EvictionScope)
 	return &api.GetTopEvictionPodsResponse{TargetPods: pods[:min(uint64(len(pods)), request.TopN)]}, nil
 }

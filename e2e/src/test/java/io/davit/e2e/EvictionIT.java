@@ -19,18 +19,20 @@ class EvictionIT {
   private static final String READ = "{apiGroups: [''], resources: [pods], verbs: [list, watch]}";
 
   /** The rights that the manual lists, and those of the reporter manager. */
+  static final String[] RIGHTS = {
+    READ,
+    "{apiGroups: [''], resources: [pods/eviction, events], verbs: [create]}",
+    "{apiGroups: [''], resources: [nodes], verbs: [list, watch, patch]}",
+    "{apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}",
+    "{apiGroups: [node.katalyst.kubewharf.io], resources: ['*'], verbs: ['*']}"
+  };
+
   private static Path evictor;
 
   @BeforeAll
   static void prepare() {
     node.installKatalystCrds();
-    evictor =
-        node.account(
-            "evictor",
-            READ,
-            "{apiGroups: [''], resources: [pods/eviction, events], verbs: [create]}",
-            "{apiGroups: [''], resources: [nodes], verbs: [list, watch, patch]}",
-            "{apiGroups: [node.katalyst.kubewharf.io], resources: ['*'], verbs: ['*']}");
+    evictor = node.account("evictor", RIGHTS);
   }
 
   @Test
@@ -48,7 +50,6 @@ class EvictionIT {
         {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "guarded"},
          "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}}}
         """);
-    allowDisruptions(0);
 
     Program agent = startExamples(evictor, "--eviction");
 
@@ -56,10 +57,12 @@ class EvictionIT {
         .untilAsserted(() -> assertThat(events("old")).contains("EvictCreated", "EvictSucceeded"));
     await().untilAsserted(() -> assertThat(events("guarded")).containsExactly("EvictFailed"));
     assertThat(agent.output()).contains("disruption budget");
+    assertThat(node.get("events").findValuesAsString("reportingComponent"))
+        .contains("davit-eviction-manager");
     assertThat(podsNotTerminating())
         .containsExactlyInAnyOrder("critical", "system", "guarded", "young", "plain");
 
-    allowDisruptions(1);
+    node.kubectl("delete", "pdb", "guarded");
     await().untilAsserted(() -> assertThat(events("guarded")).contains("EvictSucceeded"));
     assertThat(podsNotTerminating())
         .containsExactlyInAnyOrder("critical", "system", "young", "plain");
@@ -89,20 +92,19 @@ class EvictionIT {
     node.create(TestPod.named("hog").annotation(AnnotatedEvictionAgent.PRESSURE, ""));
 
     await()
-        .untilAsserted(
-            () -> {
-              assertThat(taintKeys("node")).containsExactly("example.com/theirs", PREFIX + "Low");
-              assertThat(taintKeys("kcnr")).containsExactly(PREFIX + "Busy");
-            });
+        .untilAsserted(() -> {
+          assertThat(taintKeys("node")).containsExactly("example.com/theirs", PREFIX + "Low");
+          assertThat(taintKeys("kcnr")).containsExactly(PREFIX + "Busy");
+        });
+    assertThat(node.get("node", RealNode.NAME).at("/spec/taints/1").has("timeAdded")).isTrue();
 
     node.kubectl("annotate", "pod", "hog", AnnotatedEvictionAgent.PRESSURE + "-");
 
     await()
-        .untilAsserted(
-            () -> {
-              assertThat(taintKeys("node")).containsExactly("example.com/theirs");
-              assertThat(taintKeys("kcnr")).isEmpty();
-            });
+        .untilAsserted(() -> {
+          assertThat(taintKeys("node")).containsExactly("example.com/theirs");
+          assertThat(taintKeys("kcnr")).isEmpty();
+        });
   }
 
   @Test
@@ -153,17 +155,6 @@ class EvictionIT {
 
   private static Launch annotatedAgent() {
     return Launch.mainClass(AnnotatedEvictionAgent.class, node.dir().resolve("own").toString());
-  }
-
-  /** The node has no controller manager to work this out. */
-  private static void allowDisruptions(int count) {
-    String status =
-        """
-        {"status": {"observedGeneration": 1, "disruptionsAllowed": %d,
-                    "currentHealthy": 1, "desiredHealthy": 1, "expectedPods": 1}}
-        """
-            .formatted(count);
-    node.kubectl("patch", "pdb", "guarded", "--subresource=status", "--type=merge", "-p", status);
   }
 
   private static List<String> events(String pod) {

@@ -15,7 +15,9 @@ import io.davit.testkit.PodBuilder;
 import io.davit.testkit.Sandbox;
 import io.micrometer.core.instrument.DistributionSummary;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.io.IOException;
 import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -23,7 +25,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.junit.jupiter.api.Test;
 
-/** Prints the processor time of the host's own threads in a round with 250 pods and 10 plugins. */
+/** What rounds with 250 pods cost the host. */
 class EvictionRoundCostIT {
   private static final int PODS = 250;
   private static final int PLUGINS = 10;
@@ -31,26 +33,20 @@ class EvictionRoundCostIT {
 
   private final Set<String> offers = ConcurrentHashMap.newKeySet();
 
+  /** Prints the processor time of the host's own threads. */
   @Test
   void everyPluginGetsEveryPod() {
     try (Sandbox sandbox = new Sandbox()) {
-      FakeApiServer server = sandbox.closeAfter(FakeApiServer.start());
-      server.put("nodes", "{\"metadata\": {\"name\": \"node-1\"}}");
-      for (int i = 0; i < PODS; i++) {
-        server.put(podOfUsualSize("pod-" + i));
-      }
-      Path dir = sandbox.dir().resolve("plugins");
-      NodeAgent.Builder plugins = NodeAgent.builder().pluginDir(dir);
-      for (int i = 0; i < PLUGINS; i++) {
-        plugins.add(PluginRegistrationWrapper.builder(new Counter("plugin-" + i)).build());
-      }
-      sandbox.start(plugins.build());
+      // About 9 kB a pod, most of which is managed fields in a real one.
+      FakeApiServer server = nodeWithPods(sandbox, 830);
+      Path dir = startPlugins(sandbox, PLUGINS);
       SimpleMeterRegistry meters = new SimpleMeterRegistry();
       sandbox.start(
           EvictionManager.builder()
               .client(sandbox.closeAfter(KubeClients.forUrl(server.url())))
               .nodeName(RealNode.NAME)
               .pluginDir(dir)
+              .stateDir(sandbox.dir().resolve("state"))
               .noticeDir(sandbox.dir())
               .meterRegistry(meters)
               .roundInterval(Duration.ofMillis(400))
@@ -74,11 +70,58 @@ class EvictionRoundCostIT {
     }
   }
 
-  /** About 9 kB, most of which is managed fields in a real pod. */
-  private static PodView podOfUsualSize(String name) {
+  /** One copy of the pods for each plugin would take 150 MB. */
+  @Test
+  void twentyPluginsGetLargePodsFromAnAgentWithLittleMemory() throws IOException {
+    try (Sandbox sandbox = new Sandbox()) {
+      FakeApiServer server = nodeWithPods(sandbox, 3000);
+      Path dir = startPlugins(sandbox, 20);
+      Path kubeconfig = Files.writeString(sandbox.dir().resolve("kubeconfig"), server.kubeconfig());
+      Launch launch =
+          Launch.example(
+                  "agent",
+                  "--eviction",
+                  "--dry-run",
+                  "--node-name=" + RealNode.NAME,
+                  "--plugin-dir=" + dir,
+                  "--state-dir=" + sandbox.dir().resolve("state"))
+              .jvm("-Xmx64m", "-XX:MaxDirectMemorySize=48m")
+              .kubeconfig(kubeconfig);
+      try (Program agent = new Program(launch, sandbox.dir().resolve("agent"))) {
+        for (int round = 0; round < 3; round++) {
+          offers.clear();
+          await().atMost(Duration.ofMinutes(2)).until(() -> offers.size() == 20);
+        }
+
+        assertThat(offers).allMatch(offer -> offer.endsWith(" got " + PODS));
+        assertThat(agent.output()).doesNotContain("OutOf", "GetEvictPods failed");
+      }
+    }
+  }
+
+  private static FakeApiServer nodeWithPods(Sandbox sandbox, int noteBytes) {
+    FakeApiServer server = sandbox.apiServer();
+    server.put("nodes", "{\"metadata\": {\"name\": \"node-1\"}}");
+    for (int i = 0; i < PODS; i++) {
+      server.put(podWithTenNotes("pod-" + i, noteBytes));
+    }
+    return server;
+  }
+
+  private Path startPlugins(Sandbox sandbox, int count) {
+    Path dir = sandbox.dir().resolve("plugins");
+    NodeAgent.Builder plugins = NodeAgent.builder().pluginDir(dir);
+    for (int i = 0; i < count; i++) {
+      plugins.add(PluginRegistrationWrapper.builder(new Counter("plugin-" + i)).build());
+    }
+    sandbox.start(plugins.build());
+    return dir;
+  }
+
+  private static PodView podWithTenNotes(String name, int noteBytes) {
     PodBuilder pod = PodBuilder.pod(name).nodeName(RealNode.NAME).priority(0);
     for (int i = 0; i < 10; i++) {
-      pod.label("label-" + i, "value").annotation("example.com/note-" + i, "x".repeat(830));
+      pod.label("label-" + i, "value").annotation("example.com/note-" + i, "x".repeat(noteBytes));
     }
     return pod.build();
   }
@@ -86,7 +129,8 @@ class EvictionRoundCostIT {
   private static long hostCpuNanos() {
     return Thread.getAllStackTraces().keySet().stream()
         .filter(thread -> thread.getName().startsWith("davit-eviction-manager"))
-        .mapToLong(thread -> ManagementFactory.getThreadMXBean().getThreadCpuTime(thread.getId()))
+        .mapToLong(
+            thread -> ManagementFactory.getThreadMXBean().getThreadCpuTime(thread.threadId()))
         .sum();
   }
 

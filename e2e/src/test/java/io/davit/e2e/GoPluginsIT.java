@@ -65,10 +65,9 @@ class GoPluginsIT {
       plugin.awaitOutput("notified true").send("change 2");
 
       await()
-          .untilAsserted(
-              () ->
-                  assertThat(node.get("kcnr", RealNode.NAME).at("/spec/nodeResourceProperties"))
-                      .hasSize(16));
+          .untilAsserted(() ->
+              assertThat(node.get("kcnr", RealNode.NAME).at("/spec/nodeResourceProperties"))
+                  .hasSize(16));
       awaitEveryCall(plugin, REGISTRATION, ReporterPluginGrpc.getServiceDescriptor());
       // The one authority that every server accepts.
       assertThat(plugin.stdout().lines().filter(line -> line.startsWith("served")))
@@ -81,7 +80,15 @@ class GoPluginsIT {
   void podsChosenByAGoPluginAreEvicted() {
     node.runPod(TestPod.named("marked").annotation("example.com/evict", "now"));
     node.runPod(TestPod.named("largest").annotation("example.com/evict", "memory"));
+    // The plugin names this pod first, and pays no heed to its budget.
+    TestPod guarded = TestPod.named("guarded").annotation("example.com/evict", "memory");
+    String uid = node.runPod(guarded.label("app", "guarded")).at("/metadata/uid").asString();
     node.runPod(TestPod.named("neighbour"));
+    node.apply(
+        """
+        {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "guarded"},
+         "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}}}
+        """);
     // Katalyst's own plugins say -1 for "at once".
     Program plugin =
         node.start(Launch.go("go-plugin", "-trace", "-grace=-1", "eviction", dir.toString()));
@@ -90,15 +97,14 @@ class GoPluginsIT {
       manager.start();
 
       await()
-          .untilAsserted(
-              () ->
-                  assertThat(node.kubectl("get", "pods", "-o", "name"))
-                      .isEqualTo("pod/neighbour\n"));
+          .untilAsserted(() ->
+              assertThat(node.kubectl("get", "pods", "-o", "name"))
+                  .isEqualTo("pod/guarded\npod/neighbour\n"));
+      plugin.awaitOutput("budget " + uid + " 0 0");
       await()
-          .untilAsserted(
-              () ->
-                  assertThat(node.get("node", RealNode.NAME).at("/spec/taints").toString())
-                      .contains("node.katalyst.kubewharf.io/BenchPressure"));
+          .untilAsserted(() ->
+              assertThat(node.get("node", RealNode.NAME).at("/spec/taints").toString())
+                  .contains("node.katalyst.kubewharf.io/BenchPressure"));
       awaitEveryCall(plugin, REGISTRATION, EvictionPluginGrpc.getServiceDescriptor());
     }
   }
@@ -127,10 +133,9 @@ class GoPluginsIT {
       manager.start();
 
       await()
-          .untilAsserted(
-              () ->
-                  assertThat(manager.health().problems())
-                      .anyMatch(problem -> problem.matches(".*bench-eviction.*over the 4 MiB.*")));
+          .untilAsserted(() ->
+              assertThat(manager.health().problems())
+                  .anyMatch(problem -> problem.matches(".*bench-eviction.*over the 4 MiB.*")));
       assertThat(server.list("pods")).hasSize(2);
 
       server.delete("pods", "default", "other");
@@ -288,10 +293,8 @@ class GoPluginsIT {
 
   private static void awaitPinned(String pod) {
     await()
-        .untilAsserted(
-            () ->
-                assertThat(node.exec(pod, "grep Cpus_allowed_list /proc/1/status"))
-                    .endsWith("\t0\n"));
+        .untilAsserted(() ->
+            assertThat(node.exec(pod, "grep Cpus_allowed_list /proc/1/status")).endsWith("\t0\n"));
   }
 
   private static Program goPlugin(String kind, Path dir) {
