@@ -313,6 +313,29 @@ class AllocationLifeTest {
   }
 
   @Test
+  void aPodDeletedWhileNoManagerRanKeepsItsAllocationWhileItsProcessesRun() throws IOException {
+    String uid = "0b1e5c0e-7a55-4c3e-9d1a-3f6c2b8e4d70";
+    admitA();
+    node.put(pod("b", "cpu").uid(uid));
+    node.awaitApplied("b", Map.of("cpu", "1"));
+    node.manager.close();
+    node.delete("a");
+    node.delete("b");
+    Path cgroups = node.sandbox.dir().resolve("cgroup");
+    Path procs =
+        Files.createDirectories(cgroups.resolve("kubepods/pod" + uid + "/b"))
+            .resolve("cgroup.procs");
+    Files.writeString(cgroups.resolve("cgroup.controllers"), "cpuset\n");
+    Files.writeString(procs, "42\n");
+
+    node.start(node.builder().applier(AllocationApplier.cpusets(cgroups)));
+    await().until(() -> !node.checkpoints().contains("resource-manager/a"));
+    assertThat(removed(cpu)).containsExactly("a");
+    Files.writeString(procs, "");
+    node.reconcileUntil(() -> assertThat(removed(cpu)).containsExactly("a", uid));
+  }
+
+  @Test
   void releasesNothingBeforeItKnowsThePods() throws IOException {
     reports(Map.of("a", "1", "unknown", "2"));
     admitA();

@@ -95,7 +95,7 @@ final class LegacyRegistration {
                         .handle((accepted, error) -> verdict(request, error))))
             .build();
     try {
-      UnixServer opened = UnixServer.open(runtime, socket, List.of(service));
+      UnixServer opened = UnixServer.open(runtime.transport(), socket, List.of(service));
       outage.end();
       return Optional.of(opened);
     } catch (IOException e) {

@@ -1,5 +1,6 @@
 package io.davit.resource.internal.admission;
 
+import com.google.common.util.concurrent.MoreExecutors;
 import io.davit.core.Checkpoint;
 import io.davit.core.CheckpointStore;
 import io.davit.core.internal.concurrent.EventLoop;
@@ -12,6 +13,8 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -30,11 +33,13 @@ public final class PodCheckpoints {
   private final Metrics metrics;
   private final CheckpointStore store;
   private final InstanceLock lock;
+  private final Executor oneByOne;
 
   public PodCheckpoints(EventLoop loop, Metrics metrics, CheckpointStore store, Path stateDir) {
     this.loop = loop;
     this.metrics = metrics;
     this.store = store;
+    oneByOne = MoreExecutors.newSequentialExecutor(loop.workers());
     lock = InstanceLock.first(stateDir.resolve(".davit-resource-manager.lock"));
   }
 
@@ -63,10 +68,21 @@ public final class PodCheckpoints {
 
   /** Writes the pod's next state and, only if that works, makes it the current one. */
   CompletableFuture<Boolean> commit(TrackedPod pod, PodState next) {
+    return commit(pod, next, loop.workers());
+  }
+
+  /**
+   * As {@link #commit}, for what can come to every pod at once. It leaves the disk to admissions.
+   */
+  CompletableFuture<Boolean> commitInTurn(TrackedPod pod, PodState next) {
+    return commit(pod, next, oneByOne);
+  }
+
+  private CompletableFuture<Boolean> commit(TrackedPod pod, PodState next, Executor writer) {
     if (next.equals(pod.state)) {
       return CompletableFuture.completedFuture(true);
     }
-    return loop.blocking(() -> write(PREFIX + pod.uid, next))
+    return CompletableFuture.supplyAsync(() -> write(PREFIX + pod.uid, next), writer)
         .thenApplyAsync(
             written -> {
               pod.state = next;
@@ -76,9 +92,9 @@ public final class PodCheckpoints {
             loop);
   }
 
-  private boolean write(String name, PodState state) throws IOException {
+  private boolean write(String name, PodState state) {
     if (!lock.isHeld()) {
-      throw new IOException("the manager has stopped");
+      throw new IllegalStateException("the manager has stopped");
     }
     try {
       if (state.equals(PodState.EMPTY)) {
@@ -88,7 +104,7 @@ public final class PodCheckpoints {
       return true;
     } catch (IOException e) {
       metrics.count("qrm_checkpoint_write_failed");
-      throw e;
+      throw new CompletionException(e);
     }
   }
 }

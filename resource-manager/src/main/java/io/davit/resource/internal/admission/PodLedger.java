@@ -224,7 +224,7 @@ public final class PodLedger {
     if (pod.ended && !pod.drained) {
       run(pod, releases.drain(pod, enforcer.anyLeft(pod), clients));
     } else if (pod.ended && !pod.state.lost().isEmpty()) {
-      run(pod, checkpoints.commit(pod, pod.state.withNothingLost()));
+      run(pod, checkpoints.commitInTurn(pod, pod.state.withNothingLost()));
     } else if (!callable.isEmpty()) {
       run(
           pod,
@@ -232,7 +232,7 @@ public final class PodLedger {
     } else if (!pod.reported.isEmpty()) {
       PodState next = Reconciler.absorb(pod);
       if (!next.equals(pod.state)) {
-        run(pod, checkpoints.commit(pod, next));
+        run(pod, checkpoints.commitInTurn(pod, next));
       }
     }
   }

@@ -71,7 +71,7 @@ final class Releases {
               if (pod.ended && !released.isEmpty()) {
                 onRoom.run();
               }
-              return checkpoints.commit(pod, pod.state.without(released));
+              return checkpoints.commitInTurn(pod, pod.state.without(released));
             },
             loop);
   }

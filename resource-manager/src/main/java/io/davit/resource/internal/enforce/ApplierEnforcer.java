@@ -238,6 +238,11 @@ final class ApplierEnforcer {
 
   /** Whether any container with an allocation has outlived its pod. */
   CompletableFuture<Boolean> anyLeft(TrackedPod pod) {
+    if (pod.view().isEmpty() && applier instanceof CpusetApplier cgroups) {
+      // It was deleted while no manager ran, so its containers' IDs are not known.
+      String uid = pod.kubeletUid();
+      return guard.call(() -> cgroups.hasProcesses(uid));
+    }
     List<Target> targets = targets(pod);
     if (targets.isEmpty()) {
       return CompletableFuture.completedFuture(false);

@@ -120,6 +120,10 @@ public final class CpusetApplier implements AllocationApplier {
     return find(pod.kubeletUid(), containerId).isPresent();
   }
 
+  boolean hasProcesses(String podUid) throws IOException {
+    return index.hasProcesses(podUid);
+  }
+
   private static void write(Path file, CpuSet set) throws IOException {
     Files.writeString(file, set + "\n", WRITE, TRUNCATE_EXISTING);
   }

@@ -91,7 +91,8 @@ public final class Enforcement implements PodLedger.Listener {
         settings
             .nriSocket()
             .map(socket ->
-                new NriEnforcer(runtime, socket, ledger, layout, cgroups, this::switched));
+                new NriEnforcer(
+                    runtime, socket, ledger, layout, cgroups, this::updateLayout, this::switched));
     readMachine = CoalescingTask.blocking(loop, settings.machine()::topology, this::machineRead);
     replanAll = Posted.task(loop, () -> ledger.pods().all().forEach(this::toApplier));
   }
@@ -125,9 +126,7 @@ public final class Enforcement implements PodLedger.Listener {
   @Override
   public void changed(TrackedPod pod) {
     loop.check();
-    if (layout.update(pod)) {
-      layoutChanged();
-    }
+    updateLayout(pod);
     Object grants = pod.isGone() || pod.state().grants().isEmpty() ? null : pod.state().grants();
     if (!Objects.equals(
         grants, grants == null ? holdings.remove(pod) : holdings.put(pod, grants))) {
@@ -160,6 +159,12 @@ public final class Enforcement implements PodLedger.Listener {
   private void toApplier(TrackedPod pod) {
     if (usesApplier()) {
       applier.changed(pod);
+    }
+  }
+
+  private void updateLayout(TrackedPod pod) {
+    if (layout.update(pod)) {
+      layoutChanged();
     }
   }
 

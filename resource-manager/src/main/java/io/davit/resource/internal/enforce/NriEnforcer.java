@@ -28,6 +28,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 
 /**
  * Has the runtime create each container with its allocation, and keeps all others off exclusive
@@ -51,6 +52,7 @@ final class NriEnforcer implements NriHandler {
   private final Metrics metrics;
   private final PodLedger ledger;
   private final Optional<CpusetApplier> cgroups;
+  private final Consumer<TrackedPod> updateLayout;
   private final Runnable onConnectionChange;
   final NriClient client;
   final StartGate gate;
@@ -62,7 +64,9 @@ final class NriEnforcer implements NriHandler {
       PodLedger ledger,
       CpuLayout layout,
       Optional<CpusetApplier> cgroups,
+      Consumer<TrackedPod> updateLayout,
       Runnable onConnectionChange) {
+    this.updateLayout = updateLayout;
     loop = runtime.loop();
     metrics = runtime.metrics();
     this.ledger = ledger;
@@ -129,6 +133,8 @@ final class NriEnforcer implements NriHandler {
   }
 
   private Adjustment adjust(PodSandbox pod, Container created, Extras.Applied extras) {
+    // The pod's grants may be newer than the ledger's latest word of them.
+    ledger.pods().get(pod.getUid()).ifPresent(updateLayout);
     RuntimeContainer container = new RuntimeContainer(pod, created);
     container.given = extras.given();
     container.failures = extras.failures();
