@@ -86,7 +86,7 @@ public final class NriPluginManager extends Component {
     Path standard = NriClient.STANDARD_SOCKET;
     List<Path> dirs = runtime.ownPluginDirs(Objects.requireNonNull(standard.getParent()));
     checkArgument(dirs.size() == 1, "an NRI plugin has one pluginDir, but was given %s", dirs);
-    return dirs.get(0).resolve(standard.getFileName());
+    return dirs.getFirst().resolve(standard.getFileName());
   }
 
   @Override

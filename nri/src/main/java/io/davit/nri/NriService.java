@@ -82,7 +82,7 @@ final class NriService extends PluginService {
             Duration.ofMillis(200),
             Duration.ofSeconds(30));
     updates =
-        CoalescingTask.of(loop, this::sendUpdates, (sent, error) -> updatesSent(error))
+        CoalescingTask.of(loop, this::sendUpdates, (_, error) -> updatesSent(error))
             .whileDue(() -> changed && client != null && client.isConnected());
   }
 
@@ -145,7 +145,7 @@ final class NriService extends PluginService {
     changed = false;
     NriClient current = Objects.requireNonNull(client);
     return inTurn(() -> updating.call(() -> Map.copyOf(plugin.updates())))
-        .thenComposeAsync(wanted -> current.update(wanted).thenApply(sent -> true), loop);
+        .thenComposeAsync(wanted -> current.update(wanted).thenApply(_ -> true), loop);
   }
 
   private void updatesSent(@Nullable Throwable error) {
@@ -164,9 +164,9 @@ final class NriService extends PluginService {
         latestCall.isDone()
             ? call.get()
             : latestCall
-                .handle((value, error) -> true)
+                .handle((_, _) -> true)
                 .thenComposeAsync(
-                    turn ->
+                    _ ->
                         Objects.equals(current, client)
                             ? call.get()
                             : CompletableFuture.failedFuture(
@@ -195,16 +195,15 @@ final class NriService extends PluginService {
           }
         };
     return inTurn(() -> guard.call(watched))
-        .handle(
-            (answer, error) -> {
-              if (error == null && thrown.get() instanceof RefusedException refusal) {
-                throw refusal;
-              }
-              if (error != null && !isGuards(Errors.unwrap(error), thrown.get())) {
-                throw new CompletionException(error);
-              }
-              return error == null ? answer : none;
-            });
+        .handle((answer, error) -> {
+          if (error == null && thrown.get() instanceof RefusedException refusal) {
+            throw refusal;
+          }
+          if (error != null && !isGuards(Errors.unwrap(error), thrown.get())) {
+            throw new CompletionException(error);
+          }
+          return error == null ? answer : none;
+        });
   }
 
   /** The plugin's own code may throw the same kinds of exception as its guard. */
@@ -267,8 +266,8 @@ final class NriService extends PluginService {
     }
 
     @Override
-    public Container keep(Container container) {
-      return hasHook("synchronize") ? container : NriHandler.brief(container);
+    public boolean readsSynchronisation() {
+      return hasHook("synchronize");
     }
 
     @Override

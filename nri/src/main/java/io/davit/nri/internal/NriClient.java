@@ -88,11 +88,8 @@ public final class NriClient {
   public void start() {
     loop.check();
     loop.then(
-        loop.blocking(
-            () ->
-                runtime
-                    .watcher()
-                    .watch(Objects.requireNonNull(socket.getParent()), probe::request)),
+        loop.blocking(() ->
+            runtime.watcher().watch(Objects.requireNonNull(socket.getParent()), probe::request)),
         (watching, error) -> {
           if (state == State.CLOSED) {
             Optional.ofNullable(watching).ifPresent(Cancellable::cancel);
@@ -126,11 +123,10 @@ public final class NriClient {
   private void prepare() {
     state = State.PREPARING;
     loop.then(
-        loop.blocking(
-            () -> {
-              WarmUp.run();
-              return runtime.transport();
-            }),
+        loop.blocking(() -> {
+          WarmUp.run(plugin.handler());
+          return runtime.transport();
+        }),
         (loaded, error) -> {
           if (state == State.CLOSED) {
             return;

@@ -51,13 +51,13 @@ public interface NriHandler {
   /** {@link NriClient#isConnected} or {@link NriClient#socketExists} has changed. */
   default void connectionChanged() {}
 
-  /** What {@link #synchronize} needs of a container. Called on the I/O thread. */
+  /** What {@link #synchronize} needs of a container. Called off the loop, also to warm up. */
   default Container keep(Container container) {
     return container;
   }
 
-  /** A container without its variables, arguments and mounts, which are most of its size. */
-  static Container brief(Container container) {
-    return container.toBuilder().clearEnv().clearArgs().clearMounts().build();
+  /** If not, {@link #synchronize} gets no pods, and only each container's ID and state. */
+  default boolean readsSynchronisation() {
+    return true;
   }
 }

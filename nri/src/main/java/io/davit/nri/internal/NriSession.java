@@ -23,7 +23,6 @@ import io.davit.proto.nri.EventRequest;
 import io.davit.proto.nri.PodSandbox;
 import io.davit.proto.nri.RegisterPluginRequest;
 import io.davit.proto.nri.StateChangeEvent;
-import io.davit.proto.nri.SynchronizeRequest;
 import io.davit.proto.nri.SynchronizeResponse;
 import io.davit.proto.nri.UpdateContainersRequest;
 import io.davit.proto.nri.UpdateContainersResponse;
@@ -106,7 +105,7 @@ final class NriSession {
 
   void dial() {
     loop.check();
-    loop.then(connection.ended(), (why, error) -> end(why));
+    loop.then(connection.ended(), (why, _) -> end(why));
     connection.dial(transport, socket);
     handshake = after(PATIENCE, () -> end("no handshake within " + Errors.describe(PATIENCE)));
     RegisterPluginRequest registration =
@@ -116,7 +115,7 @@ final class NriSession {
             .build();
     loop.then(
         connection.call(Wire.RUNTIME_SERVICE, "RegisterPlugin", registration.toByteString()),
-        (empty, error) -> {
+        (_, error) -> {
           if (error != null) {
             end(Errors.describe(error));
           }
@@ -142,7 +141,7 @@ final class NriSession {
         after(PATIENCE, () -> end("an update took over " + Errors.describe(PATIENCE)));
     CompletableFuture<ByteString> answer =
         connection.call(Wire.RUNTIME_SERVICE, "UpdateContainers", request);
-    loop.then(answer, (value, error) -> cancel(timer));
+    loop.then(answer, (_, _) -> cancel(timer));
     return answer.thenCompose(NriSession::checkUpdated);
   }
 
@@ -187,15 +186,14 @@ final class NriSession {
         int events = Wire.mask(plugin.events()) | Wire.mask(UpdateSender.EVENTS);
         reply.send(ConfigureResponse.newBuilder().setEvents(events).build().toByteString());
       }
-      case "Synchronize" -> collect(SynchronizeRequest.parseFrom(payload), call);
+      case "Synchronize" -> collect(payload, call);
       case "Shutdown" -> reply.send(ByteString.EMPTY);
       default -> reply.fail(Code.UNIMPLEMENTED, "no method " + Errors.quote(request.getMethod()));
     }
   }
 
-  private void collect(SynchronizeRequest chunk, Call call) throws IOException {
-    snapshot.add(chunk, plugin.handler()::keep);
-    if (chunk.getMore()) {
+  private void collect(ByteString chunk, Call call) throws IOException {
+    if (snapshot.add(chunk, plugin.handler())) {
       call.reply().send(SynchronizeResponse.newBuilder().setMore(true).build().toByteString());
     } else {
       Snapshot whole = snapshot;

@@ -70,8 +70,8 @@ final class UpdateCourier {
     }
 
     @Override
-    public Container keep(Container container) {
-      return Container.getDefaultInstance();
+    public boolean readsSynchronisation() {
+      return false;
     }
 
     @Override

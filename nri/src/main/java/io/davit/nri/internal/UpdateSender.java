@@ -12,6 +12,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.SequencedMap;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -37,9 +38,10 @@ final class UpdateSender {
   private static final int MAX_UNSTARTED = 1024;
 
   private final Function<Map<String, Resources>, CompletableFuture<?>> runtime;
+  private final EventLoop loop;
   private final CoalescingTask task;
   private final Set<String> started = new HashSet<>();
-  private final Map<String, Resources> unstarted = new LinkedHashMap<>();
+  private final SequencedMap<String, Resources> unstarted = new LinkedHashMap<>();
   private Batch waiting = new Batch();
   private Batch underWay = new Batch();
 
@@ -51,28 +53,30 @@ final class UpdateSender {
 
   /** The map that {@code runtime} is given stays current until its future completes. */
   UpdateSender(EventLoop loop, Function<Map<String, Resources>, CompletableFuture<?>> runtime) {
+    this.loop = loop;
     this.runtime = runtime;
     task =
-        CoalescingTask.of(loop, this::flush, (sent, error) -> flushed(error))
+        CoalescingTask.of(loop, this::flush, (_, error) -> flushed(error))
             .whileDue(() -> !waiting.updates.isEmpty());
   }
 
   CompletableFuture<?> send(Map<String, Resources> updates) {
+    loop.check();
     if (updates.isEmpty()) {
       return CompletableFuture.completedFuture(true);
     }
     Batch batch = waiting;
     batch.awaited = true;
-    updates.forEach(
-        (id, update) -> {
-          keepUntilStarted(id, update);
-          batch.updates.merge(id, update, Resources::and);
-        });
+    updates.forEach((id, update) -> {
+      keepUntilStarted(id, update);
+      batch.updates.merge(id, update, Resources::and);
+    });
     task.request();
     return batch.done.copy();
   }
 
   void synchronised(List<Container> containers, Map<String, Resources> updates) {
+    loop.check();
     for (Container container : containers) {
       if (container.getState() != ContainerState.CONTAINER_CREATED) {
         started.add(container.getId());
@@ -82,15 +86,15 @@ final class UpdateSender {
   }
 
   void answered(Event event, String containerId, Map<String, Resources> updates) {
-    updates.forEach(
-        (id, update) -> {
-          keepUntilStarted(id, update);
-          boolean overtaken =
-              underWay.updates.computeIfPresent(id, (k, old) -> old.and(update)) != null;
-          if (overtaken || waiting.updates.containsKey(id)) {
-            waiting.updates.merge(id, update, Resources::and);
-          }
-        });
+    loop.check();
+    updates.forEach((id, update) -> {
+      keepUntilStarted(id, update);
+      boolean overtaken =
+          underWay.updates.computeIfPresent(id, (_, old) -> old.and(update)) != null;
+      if (overtaken || waiting.updates.containsKey(id)) {
+        waiting.updates.merge(id, update, Resources::and);
+      }
+    });
     if (EVENTS.contains(event)) {
       Resources missed = unstarted.remove(containerId);
       if (event == Event.REMOVE_CONTAINER) {
@@ -106,7 +110,7 @@ final class UpdateSender {
     if (!started.contains(id)) {
       unstarted.merge(id, update, Resources::and);
       if (unstarted.size() > MAX_UNSTARTED) {
-        unstarted.remove(unstarted.keySet().iterator().next());
+        unstarted.pollFirstEntry();
       }
     }
   }
@@ -114,7 +118,7 @@ final class UpdateSender {
   private CompletableFuture<Boolean> flush() {
     underWay = waiting;
     waiting = new Batch();
-    return runtime.apply(underWay.updates).thenApply(sent -> true);
+    return runtime.apply(underWay.updates).thenApply(_ -> true);
   }
 
   private void flushed(@Nullable Throwable error) {
@@ -131,6 +135,7 @@ final class UpdateSender {
   }
 
   void close() {
+    loop.check();
     task.close();
     IOException lost = new IOException("the connection to the runtime has ended");
     waiting.done.completeExceptionally(lost);

@@ -13,7 +13,6 @@ import io.davit.proto.nri.LinuxNamespace;
 import io.davit.proto.nri.LinuxPodSandbox;
 import io.davit.proto.nri.LinuxResources;
 import io.davit.proto.nri.PodSandbox;
-import io.davit.proto.nri.SynchronizeRequest;
 import io.davit.proto.nri.SynchronizeResponse;
 import io.davit.proto.ttrpc.Request;
 import io.davit.proto.ttrpc.Response;
@@ -31,7 +30,7 @@ final class WarmUp {
 
   private WarmUp() {}
 
-  static void run() throws IOException {
+  static void run(NriHandler handler) throws IOException {
     Resources resources =
         Resources.empty()
             .withCpus(CpuSet.of(0))
@@ -79,11 +78,11 @@ final class WarmUp {
       EventRequest decoded = EventRequest.parseFrom(Request.parseFrom(request).getPayload());
       ByteString answer =
           Wire.answer(Event.CREATE_CONTAINER, decoded.getContainer().getId(), adjustment);
-      var unused = Response.newBuilder().setPayload(answer).build().toByteArray();
+      var _ = Response.newBuilder().setPayload(answer).build().toByteArray();
+      // On the wire, an event is also a synchronisation of one pod and one container.
+      var _ = new Snapshot(Snapshot.MAX_BYTES).add(event, handler);
     }
-    // A synchronisation begins like an event on the wire.
-    var unusedBrief = NriHandler.brief(SynchronizeRequest.parseFrom(event).getContainers(0));
-    var unusedAnswer =
+    var _ =
         SynchronizeResponse.newBuilder()
             .addAllUpdate(Wire.updates(adjustment.updates()))
             .build()
