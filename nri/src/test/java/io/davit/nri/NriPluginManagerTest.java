@@ -103,8 +103,8 @@ class NriPluginManagerTest {
             "updateContainer db/main",
             "postUpdateContainer db/main",
             "stopContainer db/main",
-            "removeContainer db/main",
             "stopPodSandbox db",
+            "removeContainer db/main",
             "removePodSandbox db");
   }
 

@@ -161,14 +161,18 @@ public final class FakeRuntime implements AutoCloseable {
     return pod;
   }
 
-  /** Stops and removes a pod's containers, and then its sandbox. */
+  /** Stops a pod's containers and then its sandbox, and removes them in the same order. */
   public void removePod(PodSandbox pod) {
     synchronized (events) {
-      containers().stream()
-          .filter(container -> container.getPodSandboxId().equals(pod.getId()))
-          .forEach(container -> removeContainer(container.getId()));
+      List<String> own =
+          containers().stream()
+              .filter(container -> container.getPodSandboxId().equals(pod.getId()))
+              .map(Container::getId)
+              .toList();
+      own.forEach(this::stopContainer);
       EventRequest request = EventRequest.newBuilder().setPod(pod).build();
       tell(Event.STOP_POD_SANDBOX, request);
+      own.forEach(this::removeContainer);
       tell(Event.REMOVE_POD_SANDBOX, request);
       pods.remove(pod.getId());
     }
@@ -346,7 +350,7 @@ public final class FakeRuntime implements AutoCloseable {
   private void tell(Event event, EventRequest request) {
     try {
       apply(send(event, request));
-    } catch (Failure ignored) {
+    } catch (Failure _) {
       // The step goes on, though the plugins after the failing one have missed the event.
     }
   }
