@@ -4,6 +4,8 @@ import static io.davit.testkit.QrmRequestBuilder.request;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.reflect.Reflection;
+import io.davit.core.CheckpointStore;
 import io.davit.node.Machine;
 import io.davit.proto.qrm.ContainerType;
 import io.davit.proto.qrm.GetResourcesAllocationRequest;
@@ -15,6 +17,7 @@ import io.davit.proto.qrm.ResourcePluginGrpc.ResourcePluginBlockingStub;
 import io.davit.proto.qrm.TopologyAwareQuantity;
 import io.davit.proto.qrm.TopologyHint;
 import io.davit.skeleton.CpuSet;
+import io.davit.skeleton.PluginContext;
 import io.davit.skeleton.PluginRegistrationWrapper;
 import io.davit.skeleton.QrmResponses;
 import io.davit.testkit.DavitExtension;
@@ -25,6 +28,7 @@ import io.davit.testkit.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -157,6 +161,28 @@ class CpuPinningTest {
     allocate(request("cpu", 3).pod("big").hint(1));
 
     assertThat(held("idle")).isEqualTo("0-2");
+  }
+
+  @Test
+  void tellsItsHostWhenTheSharedCpusChange() throws IOException {
+    CheckpointStore store = CheckpointStore.open(sandbox.dir().resolve("own"));
+    List<String> calls = new ArrayList<>();
+    CpuPinningPlugin pinning = new CpuPinningPlugin(Map.of(0, CpuSet.parse("0-2")));
+    pinning.start(
+        Reflection.newProxy(
+            PluginContext.class,
+            (_, method, _) -> {
+              calls.add(method.getName());
+              return store;
+            }));
+
+    pinning.allocate(request("cpu", 0.5).pod("small").build());
+    assertThat(calls).doesNotContain("changed");
+    pinning.allocate(request("cpu", 1).pod("big").build());
+    assertThat(calls).containsOnlyOnce("changed");
+    calls.clear();
+    pinning.removePod("big");
+    assertThat(calls).containsOnlyOnce("changed");
   }
 
   @Test
