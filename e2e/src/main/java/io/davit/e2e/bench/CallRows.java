@@ -1,16 +1,22 @@
 package io.davit.e2e.bench;
 
-import static io.davit.e2e.bench.Unit.MILLISECOND;
 import static io.davit.e2e.bench.Unit.NANOSECONDS;
 
+import com.google.common.io.Closer;
 import io.davit.e2e.bench.Programs.Kind;
 import io.davit.e2e.bench.Session.Sized;
 import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.DoubleStream;
 
 /** Rows in which go-host times single calls to a plugin. */
 final class CallRows {
   private static final int DEVICES = 1000;
+  private static final int PACED_PLUGINS = 8;
+  private static final int PACED_ROUNDS = 16;
+  private static final int UNTIMED_ROUNDS = 3;
 
   /** Starts a plugin under go-host, and returns the host once the plugin can be called. */
   private interface Hosted {
@@ -35,63 +41,83 @@ final class CallRows {
     warmCalls(session, watched(Kind.QRM), "GetTopologyHints", figures.target(f -> f.withinGo(1.1)));
   }
 
-  static void firstCalls(Session session) throws IOException, InterruptedException {
-    firstCalls(session, "device", CallRows::devicePlugin, "4");
-    firstCalls(session, "eviction", watched(Kind.EVICTION), "250");
-    firstCalls(session, "reporter", watched(Kind.REPORTER), "1");
-    firstCalls(session, "QRM", watched(Kind.QRM), "12");
+  /** A p99 needs 100 calls, so several plugins of each side take theirs in turn. */
+  static void pacedEviction(Session session) throws IOException, InterruptedException {
+    Figure figure = session.figure("Eviction call, one every 5 s", "250 pods", NANOSECONDS);
+    figure.fasterThanGoAlsoAtP99(2);
+    record Subject(Side side, Peer host, DoubleStream.Builder samples) {}
+    List<Subject> subjects = new ArrayList<>();
+    try (Closer stages = Closer.create()) {
+      for (int i = 0; i < session.count(1, PACED_PLUGINS); i++) {
+        for (Side side : Side.values()) {
+          Stage stage = new Stage(session.programs());
+          stages.register(stage::close);
+          Peer host = watched(Kind.EVICTION).start(session.programs(), side, stage);
+          subjects.add(new Subject(side, host, DoubleStream.builder()));
+        }
+      }
+      long due = System.nanoTime();
+      for (int round = 0; round < PACED_ROUNDS; round++) {
+        for (Subject subject : subjects) {
+          due += Duration.ofMillis(session.millis(5000)).toNanos() / subjects.size();
+          Thread.sleep(Duration.ofNanos(due - System.nanoTime()));
+          subject.samples().add((double) subject.host().call("GetEvictPods", 250).number(0));
+        }
+      }
+    }
+    for (Subject subject : subjects) {
+      figure.add(subject.side(), subject.samples().build().skip(UNTIMED_ROUNDS).toArray());
+    }
   }
 
-  static void throttled(Session session) throws IOException, InterruptedException {
-    String size = "100m CPU limit";
-    Figure info = session.figure("First GetInfo", size, NANOSECONDS).atMost(300 * MILLISECOND);
-    Figure start = session.figure("Process start to first report", size, NANOSECONDS);
-    try (CpuLimit limit = new CpuLimit(100)) {
-      Session.Run run =
-          (side, stage) -> {
-            Peer host = stage.katalystHost("watch");
-            List<String> command = session.programs().plugin(side, Kind.REPORTER, stage.dir());
-            Peer plugin = stage.start(limit.confine(command));
-            info.add(side, (double) host.await("first").number(1));
-            start.add(side, (double) (host.await("report").number(0) - plugin.started()));
-          };
-      // A throttled JVM takes so long to start that one run must do.
-      session.once(Side.JAVA, run);
-      session.once(Side.GO, run);
+  /** Calls each method of each kind of plugin as soon as it has registered. */
+  static void firstCalls(Session session) throws IOException, InterruptedException {
+    record Subject(Hosted plugin, Object argument) {}
+    List<Subject> subjects;
+    try (Cluster cluster = new Cluster(session.programs())) {
+      subjects =
+          List.of(
+              new Subject(CallRows::devicePlugin, 4),
+              new Subject(watched(Kind.EVICTION), 250),
+              new Subject(watched(Kind.REPORTER), 1),
+              new Subject(watched(Kind.QRM), 12),
+              new Subject(watched(Kind.DRA), cluster.allocatedClaim()));
     }
+    Figure figure = session.figure("First call of a method", "all of five kinds", NANOSECONDS);
+    session.inTurn((side, _) -> {
+      DoubleStream.Builder samples = DoubleStream.builder();
+      for (Subject subject : subjects) {
+        try (Stage stage = new Stage(session.programs())) {
+          Peer host = subject.plugin().start(session.programs(), side, stage);
+          List<String> methods = host.methods();
+          for (String method : methods) {
+            host.call(method, subject.argument());
+          }
+          // The host notes first calls itself, since some are part of registration.
+          for (var _ : methods) {
+            samples.add((double) host.await("first").number(1));
+          }
+        }
+      }
+      figure.add(side, samples.build().toArray());
+    });
   }
 
   private static void warmCalls(Session session, Hosted plugin, String method, Sized figures)
       throws IOException, InterruptedException {
-    session.inTurn(
-        (side, stage) -> {
-          Peer host = plugin.start(session.programs(), side, stage);
-          WarmUp warmUp = new WarmUp(side, stage);
-          for (int size : figures.sizes()) {
-            warmUp.with(millis -> host.time(method, size, session.millis(millis)));
-            figures
-                .at(size)
-                .add(side, host.time(method, size, session.millis(Session.WINDOW_MILLIS)));
-          }
-        });
-  }
-
-  private static void firstCalls(Session session, String kind, Hosted plugin, String argument)
-      throws IOException, InterruptedException {
-    FirstCalls calls = new FirstCalls(session, kind);
-    session.inTurn(
-        (side, stage) -> {
-          Peer host = plugin.start(session.programs(), side, stage);
-          calls.measure(side, host, argument);
-          if (side == Side.JAVA && !calls.hasWarm()) {
-            calls.measureWarm(host, argument, method -> true);
-          }
-        });
+    session.inTurn((side, stage) -> {
+      Peer host = plugin.start(session.programs(), side, stage);
+      WarmUp warmUp = new WarmUp(side, stage);
+      for (int size : figures.sizes()) {
+        warmUp.with(millis -> host.time(method, size, session.millis(millis)));
+        figures.at(size).add(side, host.time(method, size, session.millis(Session.WINDOW_MILLIS)));
+      }
+    });
   }
 
   private static Hosted watched(Kind kind) {
     return (programs, side, stage) -> {
-      Peer host = stage.katalystHost("watch");
+      Peer host = kind == Kind.DRA ? stage.goHost("watch") : stage.katalystHost("watch");
       stage.start(programs.plugin(side, kind, stage.dir()));
       host.await("registered");
       return host;

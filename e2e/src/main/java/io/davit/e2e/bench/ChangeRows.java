@@ -37,26 +37,26 @@ final class ChangeRows {
                     "Device-list update, every device made anew", "10,000 devices", NANOSECONDS))
             : Optional.empty();
     received.target(figure -> figure.fasterThanGo(2));
-    session.inTurn(
-        (side, stage) -> {
-          Peer host = stage.goHost("register");
-          Peer plugin = stage.start(session.programs().devicePlugin(side, stage.dir(), 16));
-          host.await("list");
-          DeviceChanges changes = new DeviceChanges(host, plugin);
-          WarmUp warmUp = new WarmUp(side, stage);
-          for (int size : received.sizes()) {
-            Session.Sample update = () -> changes.time("change", size);
-            warmUp.with(millis -> session.repeat(millis, update));
-            changes.withDecoding.clear();
-            received.at(size).add(side, session.repeat(Session.WINDOW_MILLIS, update));
-            decoded.at(size).add(side, Doubles.toArray(changes.withDecoding));
-            if (size == received.usual()) {
-              Session.Sample renewal = () -> changes.time("renew", size);
-              warmUp.with(millis -> session.repeat(millis, renewal));
-              anew.orElseThrow().add(side, session.repeat(Session.WINDOW_MILLIS, renewal));
-            }
-          }
-        });
+    anew.ifPresent(figure -> figure.fasterThanGo(1));
+    session.inTurn((side, stage) -> {
+      Peer host = stage.goHost("register");
+      Peer plugin = stage.start(session.programs().devicePlugin(side, stage.dir(), 16));
+      host.await("list");
+      DeviceChanges changes = new DeviceChanges(host, plugin);
+      WarmUp warmUp = new WarmUp(side, stage);
+      for (int size : received.sizes()) {
+        Session.Sample update = () -> changes.time("change", size);
+        warmUp.with(millis -> session.repeat(millis, update));
+        changes.withDecoding.clear();
+        received.at(size).add(side, session.repeat(Session.WINDOW_MILLIS, update));
+        decoded.at(size).add(side, Doubles.toArray(changes.withDecoding));
+        if (size == received.usual()) {
+          Session.Sample renewal = () -> changes.time("renew", size);
+          warmUp.with(millis -> session.repeat(millis, renewal));
+          anew.orElseThrow().add(side, session.repeat(Session.WINDOW_MILLIS, renewal));
+        }
+      }
+    });
   }
 
   /** Makes a device fail and recover, then another elsewhere in the list. */
@@ -89,73 +89,67 @@ final class ChangeRows {
     // Ten times the usual size would pass the host's limit of 1 MiB.
     Sized figures = session.sized("Report, from change to listener", "KiB", 1, 256, 960);
     figures.target(figure -> figure.fasterThanGo(2));
-    session.inTurn(
-        (side, stage) -> {
-          Peer host = reportHost(session, side, stage);
-          Peer plugin = stage.start(session.programs().plugin(side, Kind.REPORTER, stage.dir()));
-          host.await("report");
-          Random random = new Random(SEED);
-          WarmUp warmUp = new WarmUp(side, stage);
-          for (int kib : figures.sizes()) {
-            Session.Sample change =
-                () -> {
-                  int position =
-                      1 + random.nextInt(kib * BenchReporterPlugin.PROPERTIES_PER_KIB - 1);
-                  long start = Lines.now();
-                  plugin.send("change", kib, position);
-                  Peer.Event report = host.await("report");
-                  checkState(report.number(0) > start, "a report came twice");
-                  checkState(
-                      Math.abs(report.number(1) / 1024.0 / kib - 1) < 0.1, "wrong %s", report);
-                  return (double) (report.number(0) - start);
-                };
-            warmUp.with(millis -> session.repeat(millis, change));
-            figures.at(kib).add(side, session.repeat(Session.WINDOW_MILLIS, change));
-          }
-        });
+    session.inTurn((side, stage) -> {
+      Peer host = reportHost(session, side, stage);
+      Peer plugin = stage.start(session.programs().plugin(side, Kind.REPORTER, stage.dir()));
+      host.await("report");
+      Random random = new Random(SEED);
+      WarmUp warmUp = new WarmUp(side, stage);
+      for (int kib : figures.sizes()) {
+        Session.Sample change =
+            () -> {
+              int position = 1 + random.nextInt(kib * BenchReporterPlugin.PROPERTIES_PER_KIB - 1);
+              long start = Lines.now();
+              plugin.send("change", kib, position);
+              Peer.Event report = host.await("report");
+              checkState(report.number(0) > start, "a report came twice");
+              checkState(Math.abs(report.number(1) / 1024.0 / kib - 1) < 0.1, "wrong %s", report);
+              return (double) (report.number(0) - start);
+            };
+        warmUp.with(millis -> session.repeat(millis, change));
+        figures.at(kib).add(side, session.repeat(Session.WINDOW_MILLIS, change));
+      }
+    });
   }
 
   /** Links the sockets of running Go plugins into a new host's directory, one after another. */
   static void discovery(Session session) throws IOException, InterruptedException {
     Figure figure = session.figure("New socket to first report", "", NANOSECONDS);
     figure.atMost(100 * MILLISECOND);
-    session.inTurn(
-        (side, stage) -> {
-          Peer host = reportHost(session, side, stage);
-          Path aside = Files.createDirectory(stage.dir().resolveSibling("aside"));
-          Peer plugins =
-              stage.start(
-                  session.programs().go("go-plugin", "-count", NEW_SOCKETS, "reporter", aside));
-          plugins.await("serving");
-          DoubleStream.Builder samples = DoubleStream.builder();
-          for (Path socket : MoreFiles.listFiles(aside)) {
-            Thread.sleep(20);
-            long start = Lines.now();
-            Files.createLink(stage.dir().resolve(socket.getFileName()), socket);
-            samples.add((double) (host.await("report").number(0) - start));
-          }
-          figure.add(side, samples.build().toArray());
-        });
+    session.inTurn((side, stage) -> {
+      Peer host = reportHost(session, side, stage);
+      Path aside = Files.createDirectory(stage.dir().resolveSibling("aside"));
+      Peer plugins =
+          stage.start(session.programs().go("go-plugin", "-count", NEW_SOCKETS, "reporter", aside));
+      plugins.await("serving");
+      DoubleStream.Builder samples = DoubleStream.builder();
+      for (Path socket : MoreFiles.listFiles(aside)) {
+        Thread.sleep(20);
+        long start = Lines.now();
+        Files.createLink(stage.dir().resolve(socket.getFileName()), socket);
+        samples.add((double) (host.await("report").number(0) - start));
+      }
+      figure.add(side, samples.build().toArray());
+    });
   }
 
   static void kubeletRestart(Session session) throws IOException, InterruptedException {
     Figure figure = session.figure("New kubelet.sock to first list", "16 devices", NANOSECONDS);
     figure.atMost(50 * MILLISECOND);
-    session.inTurn(
-        (side, stage) -> {
-          Peer host = stage.goHost("register");
-          stage.start(session.programs().devicePlugin(side, stage.dir(), 16));
-          host.await("list");
-          Session.Sample restart =
-              () -> {
-                Thread.sleep(50);
-                host.drain("list");
-                host.send("restart");
-                long appeared = host.await("restarted").number(0);
-                return (double) (host.await("list").number(1) - appeared);
-              };
-          figure.add(side, session.repeat(1500, restart));
-        });
+    session.inTurn((side, stage) -> {
+      Peer host = stage.goHost("register");
+      stage.start(session.programs().devicePlugin(side, stage.dir(), 16));
+      host.await("list");
+      Session.Sample restart =
+          () -> {
+            Thread.sleep(50);
+            host.drain("list");
+            host.send("restart");
+            long appeared = host.await("restarted").number(0);
+            return (double) (host.await("list").number(1) - appeared);
+          };
+      figure.add(side, session.repeat(1500, restart));
+    });
   }
 
   private static Peer reportHost(Session session, Side side, Stage stage)

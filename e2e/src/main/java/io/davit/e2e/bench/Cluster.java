@@ -1,7 +1,9 @@
 package io.davit.e2e.bench;
 
 import static com.google.common.base.Preconditions.checkState;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.e2e.bench.subject.BenchProfiles;
 import io.davit.kube.KubeClients;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -23,24 +25,18 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** The real node's API server, and the objects that rows need in it. */
 final class Cluster implements AutoCloseable {
-  /** A node without a kubelet, so that its 250 pods cost nothing. */
-  static final String CROWDED_NODE = "crowded";
-
-  static final int PODS = 250;
   private static final String PROFILES =
       "/apis/workload.katalyst.kubewharf.io/v1alpha1/namespaces/bench/serviceprofiledescriptors";
   private static final String CONFIGS =
       "/apis/config.katalyst.kubewharf.io/v1alpha1/customnodeconfigs";
-  private static final String BENCH_PODS = "/api/v1/namespaces/bench/pods";
+  private static final String PODS = "/api/v1/namespaces/default/pods";
   private static final String CLAIMS = "/apis/resource.k8s.io/v1/namespaces/bench/resourceclaims";
   private static final Pattern WRITE = Pattern.compile("\"verb\":\"(create|update|patch)\"");
   private static final int WRITERS = 8;
 
   private final KubernetesClient client = KubeClients.create();
-  private final Path root;
 
   Cluster(Programs programs) throws IOException, InterruptedException {
-    root = programs.root();
     installCrds(programs);
     if (!exists("/api/v1/namespaces/bench")) {
       create("/api/v1/namespaces", "{\"metadata\": {\"name\": \"bench\"}}");
@@ -52,9 +48,13 @@ final class Cluster implements AutoCloseable {
     kubectl("wait", "--for=condition=Established", "crd", "--all");
   }
 
+  static Path auditLog() {
+    return Path.of(System.getenv("NODE_DIR"), "audit.jsonl");
+  }
+
   /** How many writes of CustomNodeResources the API server's audit log holds so far. */
   static long nodeResourceWrites() throws IOException {
-    try (Stream<String> log = Files.lines(Path.of(System.getenv("NODE_DIR"), "audit.jsonl"))) {
+    try (Stream<String> log = Files.lines(auditLog())) {
       return log.filter(line -> line.contains("\"resource\":\"customnoderesources\""))
           .filter(line -> line.contains("\"stage\":\"ResponseComplete\""))
           .filter(WRITE.asPredicate())
@@ -62,30 +62,40 @@ final class Cluster implements AutoCloseable {
     }
   }
 
-  /** Makes {@link #CROWDED_NODE}, with running pods like the one that the Go host sends. */
-  void crowdNode() throws IOException {
-    if (exists("/api/v1/nodes/" + CROWDED_NODE)) {
-      return;
-    }
+  /** Creates a pod on the real node, with the labels, variables and mounts of an ordinary one. */
+  void createPod(String name) {
     create(
-        "/api/v1/nodes",
-        "{metadata: {name: %s}, spec: {unschedulable: true}}".formatted(CROWDED_NODE));
-    JsonNode template =
-        JsonMapper.shared()
-            .readTree(Files.readString(root.resolve("e2e/katalyst/cmd/go-katalyst-host/pod.json")));
-    inParallel(
-        0,
         PODS,
-        i -> {
-          ObjectNode pod = (ObjectNode) template.deepCopy();
-          pod.withObject("/metadata")
-              .put("name", "pod-" + i)
-              .put("namespace", "bench")
-              .remove(List.of("uid", "resourceVersion", "managedFields"));
-          pod.withObject("/spec").put("nodeName", CROWDED_NODE);
-          create(BENCH_PODS, pod.toString());
-          patch(BENCH_PODS + "/pod-" + i + "/status", pod.retain("status").toString());
-        });
+        """
+        metadata:
+          name: %s
+          labels: {bench: pod, app: web, pod-template-hash: 5d8c7b9f64}
+          annotations: {env.example.com/A: b}
+        spec:
+          nodeName: %s
+          hostNetwork: true
+          terminationGracePeriodSeconds: 0
+          containers:
+          - name: main
+            image: localhost/busybox:test
+            imagePullPolicy: Never
+            env: [{name: PORT, value: "8080"}]
+            resources: {requests: {cpu: 10m, memory: 8Mi}}
+        """
+            .formatted(name, System.getenv("NODE_NAME")));
+  }
+
+  /** Creates pods, and waits until they all run. */
+  void runPods(int count) throws InterruptedException {
+    inParallel(0, count, i -> createPod("web-" + i));
+    String running = PODS + "?labelSelector=bench&fieldSelector=status.phase%3DRunning";
+    while (send("GET", running, "").path("items").size() < count) {
+      Thread.sleep(2000);
+    }
+  }
+
+  void deletePods() throws IOException, InterruptedException {
+    kubectl("delete", "pods", "--selector", "bench");
   }
 
   /** Makes a CNC for a node that lists the first {@code count} profiles, and those profiles. */
@@ -168,19 +178,19 @@ final class Cluster implements AutoCloseable {
 
   private static String profile(int number) {
     return """
-        apiVersion: workload.katalyst.kubewharf.io/v1alpha1
-        kind: ServiceProfileDescriptor
-        metadata: {name: %1$s, annotations: {spd.katalyst.kubewharf.io/config.hash: "%2$s"}}
-        spec:
-          targetRef: {apiVersion: apps/v1, kind: Deployment, name: %1$s}
-          baselinePercent: 10
-          businessIndicator:
-          - name: RPCLatency
-            indicators: [{indicatorLevel: LowerBound, value: 10}, {indicatorLevel: UpperBound, value: 90}]
-          systemIndicator:
-          - {name: cpu_sched_wait, indicators: [{indicatorLevel: UpperBound, value: 460}]}
-          - {name: cpi, indicators: [{indicatorLevel: UpperBound, value: 1.4}]}
-        """
+    apiVersion: workload.katalyst.kubewharf.io/v1alpha1
+    kind: ServiceProfileDescriptor
+    metadata: {name: %1$s, annotations: {spd.katalyst.kubewharf.io/config.hash: "%2$s"}}
+    spec:
+      targetRef: {apiVersion: apps/v1, kind: Deployment, name: %1$s}
+      baselinePercent: 10
+      businessIndicator:
+      - name: RPCLatency
+        indicators: [{indicatorLevel: LowerBound, value: 10}, {indicatorLevel: UpperBound, value: 90}]
+      systemIndicator:
+      - {name: cpu_sched_wait, indicators: [{indicatorLevel: UpperBound, value: 460}]}
+      - {name: cpi, indicators: [{indicatorLevel: UpperBound, value: 1.4}]}
+    """
         .formatted(BenchProfiles.name(number), hash(number));
   }
 
@@ -205,23 +215,27 @@ final class Cluster implements AutoCloseable {
 
   private static void inParallel(int from, int to, IntConsumer write) {
     IntStream.range(0, WRITERS)
-        .mapToObj(
-            writer ->
-                CompletableFuture.runAsync(
-                    () ->
-                        IntStream.iterate(from + writer, i -> i < to, i -> i + WRITERS)
-                            .forEach(write),
-                    task -> new Thread(task).start()))
+        .mapToObj(writer ->
+            CompletableFuture.runAsync(
+                () ->
+                    IntStream.iterate(from + writer, i -> i < to, i -> i + WRITERS).forEach(write),
+                task -> new Thread(task).start()))
         .toList()
         .forEach(CompletableFuture::join);
   }
 
-  private static void kubectl(String... args) throws IOException, InterruptedException {
-    Process kubectl =
-        new ProcessBuilder(Programs.join(List.of("kubectl"), (Object[]) args))
-            .redirectOutput(ProcessBuilder.Redirect.DISCARD)
-            .redirectError(ProcessBuilder.Redirect.INHERIT)
-            .start();
-    checkState(kubectl.waitFor() == 0, "kubectl %s failed", args[0]);
+  @CanIgnoreReturnValue
+  static String kubectl(String... args) throws IOException, InterruptedException {
+    return run(Programs.join(List.of("kubectl"), (Object[]) args));
+  }
+
+  /** Returns the command's standard output. */
+  @CanIgnoreReturnValue
+  static String run(List<String> command) throws IOException, InterruptedException {
+    Process process =
+        new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+    String output = process.inputReader(UTF_8).readAllAsString();
+    checkState(process.waitFor() == 0, "%s failed", command);
+    return output;
   }
 }

@@ -42,25 +42,22 @@ final class Figure {
   }
 
   /** Holds for the p99 as well, where there is one. */
+  Figure fasterThanGoAlsoAtP99(int times) {
+    return target(go, () -> times + "x Go, also at p99", () -> leadsBy(times));
+  }
+
+  /** Holds for the p99 as well, where there is one. */
   Figure withinGo(double times) {
-    return target(
-        go,
-        () -> "within " + times + "x of Go",
-        () ->
-            java.median() <= times * go.median()
-                && ratioAtP99().stream().allMatch(ratio -> ratio * times >= 1));
+    return target(go, () -> "within " + times + "x of Go", () -> leadsBy(1 / times));
+  }
+
+  private boolean leadsBy(double times) {
+    return java.median() * times <= go.median()
+        && ratioAtP99().stream().allMatch(ratio -> ratio >= times);
   }
 
   Figure atMost(double limit) {
     return target(java, () -> unit.format(limit), () -> java.median() <= limit);
-  }
-
-  /** Takes the limit from the Java side of another figure. */
-  Figure atMost(double times, Figure other, String what) {
-    return target(
-        other.java,
-        () -> what + ": " + unit.format(times * other.java.median()),
-        () -> java.median() <= times * other.java.median());
   }
 
   /** There is no verdict if a row was cut off before it had the series that the target needs. */

@@ -61,11 +61,7 @@ final class FirstCalls {
 
   private Figure first(String method) {
     return firsts.computeIfAbsent(
-        method,
-        unused ->
-            session
-                .figure("First " + method, kind + " plugin", NANOSECONDS)
-                .atMost(5, warmP99(method), "5x warm p99"));
+        method, unused -> session.figure("First " + method, kind + " plugin", NANOSECONDS));
   }
 
   private Figure warmP99(String method) {

@@ -1,5 +1,6 @@
 package io.davit.e2e.bench;
 
+import static com.google.common.base.Preconditions.checkState;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Splitter;
@@ -89,6 +90,22 @@ final class Peer implements AutoCloseable {
     throw new IllegalStateException("no \"" + kind + "\" within " + PATIENCE + "; see " + log);
   }
 
+  /** Waits until a host has accepted this many of go-plugin's plugins. */
+  void awaitRegistered(int plugins) throws InterruptedException {
+    for (int i = 0; i < plugins; i++) {
+      Event verdict = await("notified");
+      checkState(verdict.words().getFirst().equals("true"), "a plugin was refused: %s", verdict);
+    }
+  }
+
+  void awaitLog(String text) throws InterruptedException {
+    for (long tenth = 0; !standardError().contains(text); tenth++) {
+      checkState(tenth < PATIENCE.toSeconds() * 10, "no \"%s\" in %s", text, log);
+      checkStage.run();
+      Thread.sleep(100);
+    }
+  }
+
   /** Takes all events of a kind that have come so far. */
   List<Event> drain(String kind) {
     List<Event> drained = new ArrayList<>();
@@ -118,8 +135,9 @@ final class Peer implements AutoCloseable {
     return status("VmRSS") * 1024;
   }
 
-  long threads() throws IOException {
-    return status("Threads");
+  /** The resident memory that no other process could share: all but the pages of mapped files. */
+  long privateBytes() throws IOException {
+    return status("RssAnon") * 1024;
   }
 
   /**
@@ -199,16 +217,15 @@ final class Peer implements AutoCloseable {
   }
 
   private BlockingQueue<Event> queue(String kind) {
-    return events.computeIfAbsent(kind, unused -> new LinkedBlockingQueue<>());
+    return events.computeIfAbsent(kind, _ -> new LinkedBlockingQueue<>());
   }
 
   private void readEvents() {
     try (Stream<String> lines = process.inputReader(UTF_8).lines()) {
-      lines.forEach(
-          line -> {
-            List<String> parts = Splitter.on(' ').limit(2).splitToList(line);
-            queue(parts.get(0)).add(new Event(parts.size() > 1 ? parts.get(1) : ""));
-          });
+      lines.forEach(line -> {
+        List<String> parts = Splitter.on(' ').limit(2).splitToList(line);
+        queue(parts.getFirst()).add(new Event(parts.size() > 1 ? parts.get(1) : ""));
+      });
     } catch (UncheckedIOException closed) {
       // Whoever awaits an event learns that the process has ended.
     }

@@ -21,8 +21,9 @@ final class ProfileRows {
 
   /** Loading 10,000 profiles takes long, so each side has one process for all its runs. */
   static void lookup(Session session) throws IOException, InterruptedException {
-    Sized single = session.sized("Cached profile lookup, 1 thread", "profiles", 10, 1000);
-    Sized many = session.sized("Cached profile lookup, 8 threads", "profiles", 10, 1000);
+    Sized single =
+        session.sized("Profile lookup; Go scans a list under a lock", "profiles", 10, 1000);
+    Sized many = session.sized("The same, on 8 threads", "profiles", 10, 1000);
     single.target(figure -> figure.fasterThanGo(10));
     many.target(figure -> figure.fasterThanGo(10));
     Programs programs = session.programs();
@@ -37,12 +38,11 @@ final class ProfileRows {
         go.await("loaded");
         java.time(1, session.millis(Side.JAVA.warmUpMillis()));
         go.time(1, session.millis(Side.GO.warmUpMillis()));
-        session.inTurn(
-            (side, unused) -> {
-              Peer profiles = side == Side.JAVA ? java : go;
-              single.at(size).add(side, profiles.time(1, session.millis(500)));
-              many.at(size).add(side, profiles.time(8, session.millis(500)));
-            });
+        session.inTurn((side, unused) -> {
+          Peer profiles = side == Side.JAVA ? java : go;
+          single.at(size).add(side, profiles.time(1, session.millis(500)));
+          many.at(size).add(side, profiles.time(8, session.millis(500)));
+        });
       }
     }
   }

@@ -1,6 +1,5 @@
 package io.davit.e2e.bench;
 
-import com.google.common.collect.ImmutableList;
 import io.davit.e2e.bench.subject.BenchDevicePlugin;
 import io.davit.e2e.bench.subject.BenchDraDriver;
 import io.davit.e2e.bench.subject.BenchEvictionPlugin;
@@ -43,12 +42,7 @@ record Programs(Path root, Path jdk, List<String> flags) {
   }
 
   Programs plusFlags(List<String> more) {
-    return new Programs(
-        root, jdk, ImmutableList.<String>builder().addAll(flags).addAll(more).build());
-  }
-
-  Programs withoutFlags() {
-    return new Programs(root, jdk, List.of());
+    return new Programs(root, jdk, join(flags, more.toArray()));
   }
 
   List<String> go(String program, Object... args) {
@@ -81,7 +75,7 @@ record Programs(Path root, Path jdk, List<String> flags) {
     return join(join(List.of(jdk.resolve("bin/java")), flags.toArray()), args);
   }
 
-  private Path examplesJar() {
+  Path examplesJar() {
     return root.resolve("examples/target/davit-examples.jar");
   }
 

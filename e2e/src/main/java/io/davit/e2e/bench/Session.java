@@ -68,6 +68,11 @@ final class Session {
     return figure;
   }
 
+  /** For a row with one size, which is the small one only if no other is chosen. */
+  int count(int small, int usual) {
+    return sizes.equals(Set.of(Size.SMALL)) ? small : usual;
+  }
+
   /** Adds a timed figure for each chosen size, of which the largest is ten times the usual. */
   Sized sized(String work, String noun, int small, int usual) {
     return sized(work, noun, small, usual, 10 * usual);

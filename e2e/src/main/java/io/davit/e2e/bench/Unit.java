@@ -16,7 +16,8 @@ enum Unit {
   String format(double value) {
     return switch (this) {
       case NANOSECONDS -> time(value);
-      case BYTES -> rounded(value / MEBIBYTE) + " MiB";
+      case BYTES ->
+          value < MEBIBYTE ? rounded(value / 1024) + " KiB" : rounded(value / MEBIBYTE) + " MiB";
       case SHARE_OF_CORE -> rounded(value * 100) + " %";
       case COUNT -> rounded(value);
     };

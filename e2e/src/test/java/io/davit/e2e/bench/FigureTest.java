@@ -42,13 +42,4 @@ class FigureTest {
         .contains("| 100 ns | 200 ns |")
         .endsWith("| 1 | 0.5 | within 1.1x of Go | **no** |");
   }
-
-  @Test
-  void aLimitFollowsAnotherFigureThatIsMeasuredLater() {
-    Figure baseline = new Figure("Baseline", "", Unit.NANOSECONDS);
-    figure.atMost(0.5, baseline, "half").add(JAVA, 4e8);
-    baseline.add(JAVA, 8e8);
-
-    assertThat(figure.markdown()).endsWith("| half: 400 ms | yes |");
-  }
 }
