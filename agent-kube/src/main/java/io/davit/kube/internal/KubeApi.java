@@ -37,7 +37,7 @@ import tools.jackson.databind.node.ObjectNode;
  * and for lists across all namespaces.
  */
 public final class KubeApi {
-  private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(10);
+  public static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(10);
 
   /** With that of pods, it keeps an agent's five watches under one request a minute in all. */
   private static final Duration QUIET_LIMIT = Duration.ofMinutes(9);

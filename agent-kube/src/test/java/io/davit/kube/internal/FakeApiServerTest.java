@@ -3,6 +3,7 @@ package io.davit.kube.internal;
 import static io.davit.testkit.PodBuilder.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.davit.core.PodView;
 import io.davit.kube.internal.http.Resource;
 import io.davit.testkit.ApiRefusal;
 import java.util.concurrent.CompletableFuture;
@@ -27,6 +28,33 @@ class FakeApiServerTest extends Rig {
   }
 
   @Test
+  void servesAnInformerAPodThatWasPutInProtobuf() {
+    server.put(pod("first").label("a", "b").build());
+    try (var informer = client.pods().inNamespace("default").inform()) {
+      assertThat(informer.getStore().getByKey("default/first").getMetadata().getLabels())
+          .containsEntry("a", "b");
+
+      server.put(pod("second").build());
+
+      await().until(() -> informer.getStore().listKeys().contains("default/second"));
+    }
+  }
+
+  @Test
+  void showsAPodThatWasPutInJsonInProtobuf() {
+    server.put(
+        "pods",
+        json("{'metadata': {'namespace': 'ns', 'name': 'web'}, 'spec': {'nodeName': 'n'}}"));
+    NodePods pods = NodePods.of(runtime, api, "n");
+    await().until(pods::isSynced);
+    assertThat(pods.pods()).extracting(PodView::name).containsExactly("web");
+
+    api.patch(Resource.PODS, "ns", "web", json("{'metadata': {'labels': {'a': 'b'}}}")).join();
+
+    await().until(() -> pods.pods().getFirst().label("a").isPresent());
+  }
+
+  @Test
   void generatesNamesAndRefusesDuplicates() {
     ObjectNode created = api.create(WIDGETS, json("{'metadata': {'generateName': 'w-'}}")).join();
 
@@ -46,13 +74,12 @@ class FakeApiServerTest extends Rig {
 
   @Test
   void admissionMayPruneOrRefuse() {
-    server.admit(
-        (request, object) -> {
-          if (object.at("/spec/size").asInt() < 0) {
-            throw new ApiRefusal(422, "negative");
-          }
-          object.remove("extra");
-        });
+    server.admit((request, object) -> {
+      if (object.at("/spec/size").asInt() < 0) {
+        throw new ApiRefusal(422, "negative");
+      }
+      object.remove("extra");
+    });
 
     assertThat(api.create(WIDGETS, widget("a", 1).put("extra", 1)).join().has("extra")).isFalse();
     assertThat(failureOf(api.patch(WIDGETS, "ns", "a", widget("a", -1))).code()).isEqualTo(422);

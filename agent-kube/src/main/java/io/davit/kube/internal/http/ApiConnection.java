@@ -1,8 +1,10 @@
 package io.davit.kube.internal.http;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.common.base.Throwables;
+import com.google.common.util.concurrent.MoreExecutors;
 import com.google.protobuf.ByteString;
 import io.davit.core.internal.concurrent.Futures;
 import io.davit.core.internal.text.Errors;
@@ -26,6 +28,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.JsonNodeFactory;
 
 /** Sends each {@link Call} once over fabric8's HTTP client, which adds credentials and TLS. */
 public final class ApiConnection implements AutoCloseable {
@@ -73,7 +76,8 @@ public final class ApiConnection implements AutoCloseable {
             .build();
     this.owned = owned;
     this.baseUrl = config.getMasterUrl() + (config.getMasterUrl().endsWith("/") ? "" : "/");
-    this.workers = workers;
+    // One at a time, so that a slow credential helper holds up one thread and not one a request.
+    this.workers = MoreExecutors.newSequentialExecutor(workers);
   }
 
   /** Parses the whole answer, which must arrive within {@code timeout}. */
@@ -176,7 +180,7 @@ public final class ApiConnection implements AutoCloseable {
       if (body != null) {
         String method = call.method();
         String type = method.equals("PATCH") ? "application/merge-patch+json" : "application/json";
-        request.method(method, type, JsonEncoding.MAPPER.writeValueAsString(body));
+        request.method(method, type, new String(JsonTrees.write(body), UTF_8));
       }
       return request.build();
     }
@@ -245,7 +249,7 @@ public final class ApiConnection implements AutoCloseable {
       } catch (IOException notAStatus) {
         // A proxy's error page, for one.
         String text = collected.substring(0, Math.min(collected.size(), 200)).toStringUtf8();
-        return JsonEncoding.MAPPER.createObjectNode().put("message", text.strip());
+        return JsonNodeFactory.instance.objectNode().put("message", text.strip());
       }
     }
 

@@ -11,27 +11,14 @@ import java.util.List;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonParser;
 import tools.jackson.core.JsonToken;
-import tools.jackson.core.StreamReadConstraints;
-import tools.jackson.core.json.JsonFactory;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** JSON, in which a watch sends one event a line. */
 public final class JsonEncoding implements Encoding<JsonNode> {
   public static final JsonEncoding INSTANCE = new JsonEncoding();
   static final int MAX_DEPTH = 200;
-
-  /**
-   * Reads as deep as the API server stores, which takes no stack, so that one deep object does not
-   * spoil the list around it. {@link #object} then refuses that one.
-   */
-  static final JsonMapper MAPPER =
-      new JsonMapper(
-          JsonFactory.builder()
-              .streamReadConstraints(
-                  StreamReadConstraints.builder().maxNestingDepth(10_010).build())
-              .build());
 
   private JsonEncoding() {}
 
@@ -57,7 +44,7 @@ public final class JsonEncoding implements Encoding<JsonNode> {
 
   public static JsonNode parse(ByteString bytes) throws IOException {
     try {
-      return MAPPER.readTree(bytes.newInput());
+      return JsonTrees.read(bytes);
     } catch (JacksonException e) {
       throw notJson(e);
     }
@@ -71,9 +58,9 @@ public final class JsonEncoding implements Encoding<JsonNode> {
   /** A tree takes ten times the memory of its text, so each item is parsed as it is taken. */
   @Override
   public Listing<JsonNode> listing(ByteString body) throws IOException {
-    JsonNode meta = MAPPER.missingNode();
+    JsonNode meta = MissingNode.getInstance();
     List<ByteString> items = null;
-    try (JsonParser list = MAPPER.createParser(body.newInput())) {
+    try (JsonParser list = JsonTrees.parser(body)) {
       list.nextToken();
       for (String key; (key = list.nextName()) != null; list.skipChildren()) {
         JsonToken value = list.nextToken();
@@ -96,7 +83,7 @@ public final class JsonEncoding implements Encoding<JsonNode> {
     return new Listing<>(
         meta.path("resourceVersion").asString(""),
         meta.path("continue").asString(""),
-        Lists.transform(items, item -> MAPPER.readTree(item.newInput())));
+        Lists.transform(items, JsonTrees::read));
   }
 
   /** Moves past the current value, and returns its text. */

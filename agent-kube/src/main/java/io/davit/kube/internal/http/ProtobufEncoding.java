@@ -5,6 +5,7 @@ import com.google.protobuf.UnknownFieldSet;
 import java.io.IOException;
 import java.util.List;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.JsonNodeFactory;
 
 /**
  * Kubernetes protobuf. An object travels as a magic number and a {@code runtime.Unknown}; a watch
@@ -56,8 +57,8 @@ public final class ProtobufEncoding implements Encoding<ByteString> {
   @Override
   public JsonNode status(ByteString object) throws IOException {
     UnknownFieldSet status = UnknownFieldSet.parseFrom(object);
-    return JsonEncoding.MAPPER
-        .createObjectNode()
+    return JsonNodeFactory.instance
+        .objectNode()
         .put("message", text(status, 3))
         .put("reason", text(status, 4))
         .put("code", last(status.getField(6).getVarintList(), 0L));
