@@ -98,6 +98,7 @@ class ReporterIT {
   }
 
   @Test
+  @AlsoOn134
   void everyTypedFieldIsStoredAsReportedAndWithdrawnAfterTheGracePeriod() {
     List<ReportContent> everything = everyField();
     try (ReporterManager manager = manager().gracePeriod(Duration.ofMillis(500)).build()) {
@@ -142,11 +143,10 @@ class ReporterIT {
       try (ReporterManager manager = builder.build()) {
         manager.start();
         await()
-            .untilAsserted(
-                () ->
-                    assertThat(manager.plugins().toString())
-                        .contains("Metadata.Labels is set aside: the API server refuses it")
-                        .contains("Metadata.Finalizers is set aside: the API server refuses it"));
+            .untilAsserted(() ->
+                assertThat(manager.plugins().toString())
+                    .contains("Metadata.Labels is set aside: the API server refuses it")
+                    .contains("Metadata.Finalizers is set aside: the API server refuses it"));
         awaitLabels("{'good':'1'}");
         assertThat(cnr().at("/status/topologyPolicy").asString()).isEqualTo("None");
       }

@@ -8,17 +8,22 @@ import io.davit.core.Component;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
 import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.concurrent.Futures;
 import io.davit.core.internal.discovery.EndpointRegistry;
+import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Checks;
 import io.davit.core.internal.text.Names;
 import io.davit.kube.internal.KubeApi;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.GroupVersionKind;
+import io.davit.reporter.internal.Conversions;
+import io.davit.reporter.internal.ReporterHost;
+import io.davit.reporter.internal.cnr.CnrSync;
+import io.davit.reporter.internal.cnr.ReportCheckpoints;
 import io.davit.skeleton.ReporterPlugin;
 import io.davit.skeleton.Reports;
-import io.davit.skeleton.internal.PluginRunner;
-import io.davit.skeleton.internal.PluginTimings;
+import io.davit.skeleton.internal.InProcessPlugins;
 import io.davit.skeleton.internal.service.ReporterService;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
@@ -29,7 +34,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,25 +51,30 @@ import org.jspecify.annotations.Nullable;
 public final class ReporterManager extends Component {
   private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(10);
 
-  private final Session.Settings settings;
-  private final List<ReporterPlugin> inProcess;
+  private final ReporterHost.Settings settings;
+  private final InProcessPlugins<ReporterPlugin> inProcess;
   private final Map<String, String> defaultLabels;
   private final boolean publish;
   private final @Nullable KubernetesClient client;
-  private final List<PluginRunner> runners = new CopyOnWriteArrayList<>();
-  private volatile @Nullable Session session;
+
+  private volatile @Nullable ReporterHost host;
 
   private ReporterManager(Builder builder) {
     super("reporter-manager", builder);
     settings =
-        new Session.Settings(
+        new ReporterHost.Settings(
             List.copyOf(builder.listeners),
             Map.copyOf(builder.converters),
             builder.pollInterval,
             builder.callTimeout,
             builder.gracePeriod,
             builder.writeInterval);
-    inProcess = List.copyOf(builder.plugins.values());
+    inProcess =
+        new InProcessPlugins<>(
+            builder.plugins.values(),
+            ReporterService::new,
+            builder.callTimeout,
+            builder.pollInterval);
     defaultLabels = Map.copyOf(builder.defaultLabels);
     publish = builder.publishes();
     client = builder.client;
@@ -78,65 +87,66 @@ public final class ReporterManager extends Component {
 
   /** The endpoints of the plugins that are running or within their grace period, by name. */
   public List<Endpoint> endpoints() {
-    return session().map(running -> List.copyOf(running.cache.endpoints())).orElse(List.of());
+    return host()
+        .map(running -> running.cache.endpoints().stream().map(Endpoint::new).toList())
+        .orElse(List.of());
   }
 
   /** The endpoint of one plugin, if it is running or within its grace period. */
   public Optional<Endpoint> endpoint(String plugin) {
-    return session().flatMap(running -> running.cache.endpoint(plugin));
+    return host().flatMap(running -> running.cache.endpoint(plugin)).map(Endpoint::new);
   }
 
   /** The JSON of the CustomNodeResource as last read or written; absent unless publishing. */
   public Optional<String> nodeResource() {
-    return session().map(running -> running.destination).flatMap(Destination::json);
+    return host().map(running -> running.sync).flatMap(CnrSync::json);
   }
 
-  private Optional<Session> session() {
-    return Optional.ofNullable(session);
+  private Optional<ReporterHost> host() {
+    return Optional.ofNullable(host);
   }
 
   @Override
   protected void onStart(AgentContext context) throws IOException {
     ComponentRuntime runtime = ComponentRuntime.of(context);
-    ReportCheckpoints checkpoints = new ReportCheckpoints(runtime);
+    EventLoop loop = runtime.loop();
+    Metrics metrics = runtime.metrics();
+    ReportCheckpoints checkpoints = new ReportCheckpoints(loop, metrics, runtime.stateDir());
     Map<String, GetReportContentResponse> saved = checkpoints.readReports();
-    Destination destination =
+    CnrSync sync =
         publish
-            ? new Destination(runtime, KubeApi.of(runtime, client), defaultLabels, checkpoints)
+            ? new CnrSync(
+                loop,
+                metrics,
+                KubeApi.of(runtime, client),
+                runtime.nodeName(),
+                defaultLabels,
+                checkpoints)
             : null;
-    Session started = new Session(runtime, settings, checkpoints, destination);
-    session = started;
-    runtime.loop().run(() -> started.start(saved));
-    PluginTimings timings = new PluginTimings(settings.callTimeout(), settings.pollInterval());
-    for (ReporterPlugin plugin : inProcess) {
-      ReporterService service = new ReporterService(runtime, plugin, timings);
-      runners.add(PluginRunner.inProcess(runtime, service, started.registry));
-    }
-    runners.forEach(PluginRunner::start);
+    ReporterHost started = new ReporterHost(loop, metrics, settings, checkpoints, sync);
+    host = started;
+    inProcess.attach(runtime, started.registry);
+    loop.run(() -> started.start(saved, runtime.discovery()));
+    inProcess.start();
   }
 
   @Override
   protected void onClose() {
     try {
-      PluginRunner.closeAll(runners);
+      inProcess.close();
     } finally {
-      session().ifPresent(running -> Futures.await(running.close(), CLOSE_TIMEOUT));
+      host().ifPresent(running -> Futures.await(running.close(), CLOSE_TIMEOUT));
     }
   }
 
   @Override
   protected ComponentHealth onHealth() {
-    return session()
-        .map(Session::health)
-        .orElse(ComponentHealth.OK)
-        .and(PluginRunner.problems(runners));
+    return host().map(ReporterHost::health).orElse(ComponentHealth.OK).and(inProcess.health());
   }
 
   @Override
   protected List<PluginStatus> onPlugins() {
-    List<PluginStatus> plugins = new ArrayList<>(session().map(Session::plugins).orElse(List.of()));
-    plugins.addAll(PluginRunner.unregistered(runners));
-    return plugins;
+    return inProcess.statuses(host().map(ReporterHost::plugins).orElse(List.of()));
   }
 
   /** The settings of a manager. */
@@ -205,7 +215,10 @@ public final class ReporterManager extends Component {
       return this;
     }
 
-    /** How often every plugin is asked for its report, besides what it streams. */
+    /**
+     * How often a plugin is asked for its report, besides what it streams. A Davit plugin that
+     * looks for changes at least as often by itself is asked once a minute.
+     */
     @CanIgnoreReturnValue
     public Builder pollInterval(Duration interval) {
       pollInterval = Checks.positive("pollInterval", interval);

@@ -43,13 +43,12 @@ class BadReportTest extends PublishingRig {
         Reports.field(RACK, Spec, "Row", "1"),
         label("no", "kind").toBuilder().clearGroupVersionKind().build());
     awaitStored(LABELS, "{'good':'1','bad':'1'}");
-    eventually(
-        () ->
-            assertThat(problems("bad"))
-                .contains("Metadata.Name\\x0aforged is set aside")
-                .contains("Status.Resources is set aside: cannot read its JSON")
-                .contains("Status.TopologyZone is set aside", "nesting depth")
-                .contains("example.com/v1 Rack is set aside"));
+    eventually(() ->
+        assertThat(problems("bad"))
+            .contains("Metadata.Name\\x0aforged is set aside")
+            .contains("Status.Resources is set aside: cannot read its JSON")
+            .contains("Status.TopologyZone is set aside", "nesting depth")
+            .contains("example.com/v1 Rack is set aside"));
     assertThat(problems("good")).isEmpty();
     assertThat(
             count(
@@ -84,12 +83,11 @@ class BadReportTest extends PublishingRig {
   void aValueThatTheServerRefusesIsFoundSetAsideAndTriedAgainLater() throws Exception {
     server.put(CNRS, Json.text("{'metadata':{'name':'n','labels':{'theirs':'1'}}}"));
     FakeApiServer.Fault rule =
-        server.admit(
-            (request, cnr) -> {
-              if (cnr.at(LABELS).toString().contains("bad!")) {
-                throw new ApiRefusal(422, "labels: Invalid value");
-              }
-            });
+        server.admit((request, cnr) -> {
+          if (cnr.at(LABELS).toString().contains("bad!")) {
+            throw new ApiRefusal(422, "labels: Invalid value");
+          }
+        });
     start(builder());
     RawReporter turnsBad = plugin("turns-bad", label("a", "1"));
     awaitStored(LABELS, "{'theirs':'1','a':'1'}");
@@ -97,11 +95,10 @@ class BadReportTest extends PublishingRig {
     plugin("born-bad", label("b", "bad!"));
     RawReporter good = plugin("good", label("c", "1"));
     for (String name : List.of("turns-bad", "born-bad")) {
-      eventually(
-          () ->
-              assertThat(problems(name))
-                  .isEqualTo(
-                      "Metadata.Labels is set aside: the API server refuses it: labels: Invalid value"));
+      eventually(() ->
+          assertThat(problems(name))
+              .isEqualTo(
+                  "Metadata.Labels is set aside: the API server refuses it: labels: Invalid value"));
     }
     awaitStored(LABELS, "{'theirs':'1','a':'1','c':'1'}");
     awaitStored("/spec/taints", "[{'key':'k'}]");
@@ -121,12 +118,11 @@ class BadReportTest extends PublishingRig {
   @Test
   void ofTwoValuesThatClashTheNewcomerIsSetAside() throws Exception {
     closing(
-        server.admit(
-            (request, cnr) -> {
-              if (cnr.at("/status/resources/resourcePools").size() > 1) {
-                throw new ApiRefusal(422, "Duplicate value");
-              }
-            }));
+        server.admit((request, cnr) -> {
+          if (cnr.at("/status/resources/resourcePools").size() > 1) {
+            throw new ApiRefusal(422, "Duplicate value");
+          }
+        }));
     start(builder());
     ReportContent pool = field(Status, "Resources", "{'resourcePools':[{'poolName':'x'}]}");
     plugin("z-first", pool);
@@ -164,10 +160,8 @@ class BadReportTest extends PublishingRig {
   void aMissingDefinitionIsNamed() {
     closing(server.refuse(ApiRequest::isWrite, 404));
     start(builder());
-    eventually(
-        () ->
-            assertThat(manager.health().problems().toString())
-                .contains("CustomResourceDefinition"));
+    eventually(() ->
+        assertThat(manager.health().problems().toString()).contains("CustomResourceDefinition"));
   }
 
   @Test
@@ -228,12 +222,11 @@ class BadReportTest extends PublishingRig {
   @Test
   void theLastGoodValuesStandInAfterARestart() throws Exception {
     closing(
-        server.admit(
-            (request, cnr) -> {
-              if (cnr.toString().contains("bad!")) {
-                throw new ApiRefusal(422, "Invalid value");
-              }
-            }));
+        server.admit((request, cnr) -> {
+          if (cnr.toString().contains("bad!")) {
+            throw new ApiRefusal(422, "Invalid value");
+          }
+        }));
     start(builder().converter(RACK, BadReportTest::rowsToLabels));
     RawReporter plugin =
         plugin(
@@ -292,11 +285,96 @@ class BadReportTest extends PublishingRig {
 
     release.release(100);
     b.send(Reports.field(RACK, Spec, "b", "3"));
-    withTimeStill(
-        () -> {
-          clock.advance(Duration.ofMillis(500));
-          assertThat(stored(LABELS + "/b").asString("")).isEqualTo("row-3");
-        });
+    withTimeStill(() -> {
+      clock.advance(Duration.ofMillis(500));
+      assertThat(stored(LABELS + "/b").asString("")).isEqualTo("row-3");
+    });
+  }
+
+  @Test
+  void twoPluginsThatHangAConverterLeaveTheThirdServed() throws Exception {
+    Semaphore release = new Semaphore(0);
+    closing(() -> release.release(100));
+    Semaphore hanging = new Semaphore(0);
+    start(
+        builder()
+            .converter(
+                RACK,
+                fields -> {
+                  if (fields.stream().anyMatch(f -> f.getValue().toStringUtf8().startsWith("-"))) {
+                    hanging.release();
+                    release.acquireUninterruptibly();
+                  }
+                  return rowsToLabels(fields);
+                }));
+    plugin("a", Reports.field(RACK, Spec, "a", "-1"));
+    plugin("b", Reports.field(RACK, Spec, "b", "-1"));
+    RawReporter c = plugin("c", Reports.field(RACK, Spec, "c", "1"));
+    Runnable timeOutWhatHangs =
+        () -> clock.advance(Duration.ofSeconds(hanging.tryAcquire() ? 2 : 0));
+    withTimeStill(() -> {
+      timeOutWhatHangs.run();
+      assertThat(List.of(problems("a"), problems("b")))
+          .allMatch(text -> text.contains("within 2s"));
+    });
+
+    c.send(Reports.field(RACK, Spec, "c", "2"));
+
+    awaitStored(LABELS, "{'c':'row-2'}");
+    assertThat(manager.health().live()).isTrue();
+    assertThat(manager.health().problems().toString()).contains("Rack is stuck");
+  }
+
+  @Test
+  void aConverterWithNoThreadLeftIsNotLive() throws Exception {
+    Semaphore release = new Semaphore(0);
+    closing(() -> release.release(100));
+    start(
+        builder()
+            .publish(false)
+            .converter(
+                RACK,
+                fields -> {
+                  release.acquireUninterruptibly();
+                  return rowsToLabels(fields);
+                }));
+    AtomicInteger added = new AtomicInteger();
+    withTimeStill(() -> {
+      String name = "p" + added.get();
+      if (added.get() == 0 || !problems(name).isEmpty()) {
+        plugin("p" + added.incrementAndGet(), Reports.field(RACK, Spec, "a", "1"));
+      }
+      clock.advance(Duration.ofSeconds(1));
+      assertThat(manager.health().live()).isFalse();
+    });
+  }
+
+  @Test
+  void aFailureWhoseMessageThrowsIsLikeAnyOther() throws Exception {
+    class Unreadable extends Exception {
+      private static final long serialVersionUID = 1;
+
+      @Override
+      public String getMessage() {
+        throw new IllegalStateException();
+      }
+    }
+    start(
+        builder()
+            .converter(
+                RACK,
+                fields -> {
+                  throw new Unreadable();
+                })
+            .listener((name, report) -> {
+              throw new Unreadable();
+            }));
+    RawReporter plugin = plugin("p", Reports.field(RACK, Spec, "a", "1"), label("a", "1"));
+    eventually(() -> assertThat(problems("p")).contains("its converter failed", "Unreadable"));
+
+    plugin.send(label("a", "2"));
+
+    awaitStored(LABELS, "{'a':'2'}");
   }
 
   @Test

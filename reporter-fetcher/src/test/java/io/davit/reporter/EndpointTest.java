@@ -9,6 +9,8 @@ import io.davit.core.internal.Settings;
 import io.davit.core.internal.discovery.PluginConnection;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.ReportContent;
+import io.davit.reporter.internal.BoundedReport;
+import io.davit.reporter.internal.ReporterEndpoint;
 import io.davit.skeleton.Reports;
 import io.grpc.CallOptions;
 import io.grpc.Channel;
@@ -51,16 +53,10 @@ class EndpointTest extends ManagerRig {
   void aPluginWithoutAStreamStaysRegistered() throws Exception {
     start(builder());
     RawReporter plugin = silentPlugin("p", false);
-    eventually(
-        () ->
-            assertThat(
-                    count(
-                        "reporter_plugin_lw_content_failed",
-                        "plugin",
-                        "p",
-                        "code",
-                        "Unimplemented"))
-                .isOne());
+    eventually(() ->
+        assertThat(
+                count("reporter_plugin_lw_content_failed", "plugin", "p", "code", "Unimplemented"))
+            .isOne());
     plugin.polls.take().complete(report(ONE));
     awaitCached("p", ONE);
     assertThat(manager.endpoints()).noneMatch(Endpoint::isStopped);
@@ -140,7 +136,7 @@ class EndpointTest extends ManagerRig {
 
   @Test
   void aRestoredEndpointFailsLocallyAndKeepsItsFirstStopTime() {
-    Endpoint endpoint = Endpoint.restored(host(), "p", report(ONE));
+    ReporterEndpoint endpoint = ReporterEndpoint.restored(host(), "p", report(ONE));
     endpoint.run(Optional.empty());
     assertThat(endpoint.cache()).contains(report(ONE));
     assertThatThrownBy(() -> endpoint.getReportContent().get())
@@ -157,8 +153,8 @@ class EndpointTest extends ManagerRig {
     ManagedChannel channel =
         InProcessChannelBuilder.forName("nobody").intercept(new Uncancellable()).build();
     closing(channel::shutdownNow);
-    Endpoint endpoint =
-        new Endpoint(
+    ReporterEndpoint endpoint =
+        new ReporterEndpoint(
             host(), "p", new PluginConnection("p", Optional.empty(), Instant.MAX, channel));
     endpoint.run(Optional.empty());
     endpoint.stop();
@@ -171,7 +167,7 @@ class EndpointTest extends ManagerRig {
     start(builder());
     RawReporter plugin = plugin("p", ONE);
     awaitCached("p", ONE);
-    plugin.send(Reports.nodeResourceAnnotations(Map.of("a", "x".repeat(Received.MAX_BYTES))));
+    plugin.send(Reports.nodeResourceAnnotations(Map.of("a", "x".repeat(BoundedReport.MAX_BYTES))));
     eventually(() -> assertThat(problems("p")).contains("bytes, and the limit is 1048576"));
     plugin.send(Collections.nCopies(257, TWO).toArray(ReportContent[]::new));
     eventually(() -> assertThat(problems("p")).contains("it has 257 fields"));
@@ -197,12 +193,18 @@ class EndpointTest extends ManagerRig {
     awaitCached("p", TWO);
   }
 
-  private Endpoint.Host host() {
+  private ReporterEndpoint.Host host() {
     Settings settings = new Settings();
     settings.scheduler = clock;
     settings.meterRegistry = meters;
     ComponentRuntime runtime = closing(ComponentRuntime.standalone("host", settings));
-    return new Endpoint.Host(runtime, Duration.ofSeconds(10), GRACE, endpoint -> {});
+    return new ReporterEndpoint.Host(
+        runtime.loop(),
+        runtime.metrics(),
+        Duration.ofSeconds(5),
+        Duration.ofSeconds(10),
+        GRACE,
+        endpoint -> {});
   }
 
   private static final class Uncancellable implements ClientInterceptor {

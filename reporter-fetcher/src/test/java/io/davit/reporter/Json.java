@@ -1,22 +1,24 @@
 package io.davit.reporter;
 
 import com.google.protobuf.ByteString;
+import io.davit.reporter.internal.cnr.CnrField;
+import io.davit.reporter.internal.cnr.ReportedValue;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /** JSON written with single quotes, for legible tests. */
-final class Json {
+public final class Json {
   private Json() {}
 
-  static String text(String quoted) {
+  public static String text(String quoted) {
     return quoted.replace('\'', '"');
   }
 
-  static JsonNode json(String quoted) {
+  public static JsonNode json(String quoted) {
     return JsonMapper.shared().readTree(text(quoted));
   }
 
-  static ReportedValue value(CnrField field, String quoted) {
+  public static ReportedValue value(CnrField field, String quoted) {
     return ReportedValue.parse(field, ByteString.copyFromUtf8(text(quoted)));
   }
 }

@@ -55,7 +55,9 @@ class NoApiServerTest {
     }
     List<String> lines = Files.readAllLines(output);
     assertThat(lines).filteredOn(line -> line.contains("ready: true, Optional.empty")).hasSize(1);
-    assertThat(lines).filteredOn(line -> line.contains(" io.davit.reporter.Endpoint ")).hasSize(1);
+    assertThat(lines)
+        .filteredOn(line -> line.contains(" io.davit.reporter.ReporterManager "))
+        .hasSize(1);
     assertThat(lines).filteredOn(line -> line.contains(" io.fabric8.")).isEmpty();
   }
 }

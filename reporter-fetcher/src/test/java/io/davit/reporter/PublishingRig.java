@@ -3,6 +3,7 @@ package io.davit.reporter;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.davit.kube.KubeClients;
+import io.davit.reporter.internal.cnr.JsonSchema;
 import io.davit.testkit.ApiRequest;
 import io.davit.testkit.FakeApiServer;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -24,7 +25,10 @@ abstract class PublishingRig extends ManagerRig {
   }
 
   JsonNode stored(String pointer) {
-    return server.get(CNRS, "", "n").map(cnr -> cnr.at(pointer)).orElse(Shape.NODES.missingNode());
+    return server
+        .get(CNRS, "", "n")
+        .map(cnr -> cnr.at(pointer))
+        .orElse(JsonSchema.NODES.missingNode());
   }
 
   void awaitStored(String pointer, String quoted) {
@@ -32,7 +36,7 @@ abstract class PublishingRig extends ManagerRig {
   }
 
   void awaitEmpty(String pointer) {
-    eventually(() -> assertThat(Shape.isEmpty(stored(pointer))).as(pointer).isTrue());
+    eventually(() -> assertThat(JsonSchema.isEmpty(stored(pointer))).as(pointer).isTrue());
   }
 
   /** Changes the object as another writer would. */

@@ -8,6 +8,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.davit.core.CheckpointStore;
+import io.davit.core.ComponentHealth;
 import io.davit.proto.reporter.ReportContent;
 import io.davit.skeleton.NodeResource.Resources;
 import io.davit.skeleton.NodeResource.Taint;
@@ -119,10 +120,9 @@ class PublishingTest extends PublishingRig {
         .write("report/p", 1, RawReporter.report(label("a", "old")).toByteArray());
     server.clearRequests();
     start(builder());
-    withTimeStill(
-        () ->
-            assertThat(manager.endpoint("p").flatMap(Endpoint::cache))
-                .contains(RawReporter.report(label("a", "new"))));
+    withTimeStill(() ->
+        assertThat(manager.endpoint("p").flatMap(Endpoint::cache))
+            .contains(RawReporter.report(label("a", "new"))));
     eventually(() -> assertThat(manager.health().ready()).isTrue());
     assertThat(writes()).isEmpty();
   }
@@ -143,9 +143,8 @@ class PublishingTest extends PublishingRig {
   @Test
   void writesNothingWhenNothingChangedEvenIfTheServerPrunes() throws Exception {
     closing(
-        server.admit(
-            (request, cnr) ->
-                cnr.at("/spec/taints").forEach(t -> t.asObject().remove("qosLevel"))));
+        server.admit((request, cnr) ->
+            cnr.at("/spec/taints").forEach(t -> t.asObject().remove("qosLevel"))));
     start(builder());
     ReportContent taint = Reports.nodeResourceTaints(List.of(Taint.of("k", "e", RECLAIMED_CORES)));
     RawReporter plugin = plugin("p", taint, label("a", "1"));
@@ -162,12 +161,11 @@ class PublishingTest extends PublishingRig {
   void doesNotLoseATaintThatAnotherWriterAddsAtTheSameMoment() throws Exception {
     AtomicBoolean raced = new AtomicBoolean();
     closing(
-        server.intercept(
-            request -> {
-              if (request.is("patch", CNRS) && !raced.getAndSet(true)) {
-                edit(cnr -> cnr.set("spec", json("{'taints':[{'key':'theirs'}]}")));
-              }
-            }));
+        server.intercept(request -> {
+          if (request.is("patch", CNRS) && !raced.getAndSet(true)) {
+            edit(cnr -> cnr.set("spec", json("{'taints':[{'key':'theirs'}]}")));
+          }
+        }));
     start(builder());
     plugin("p", field(Spec, "Taints", "[{'key':'ours'}]"));
     awaitStored("/spec/taints", "[{'key':'ours'},{'key':'theirs'}]");
@@ -233,12 +231,11 @@ class PublishingTest extends PublishingRig {
     awaitStored(LABELS, "{'a':'1','b':'1'}");
     AtomicBoolean raced = new AtomicBoolean();
     closing(
-        server.intercept(
-            request -> {
-              if (request.is("patch", CNRS) && !raced.getAndSet(true)) {
-                edit(cnr -> cnr.withObject(LABELS).remove("b"));
-              }
-            }));
+        server.intercept(request -> {
+          if (request.is("patch", CNRS) && !raced.getAndSet(true)) {
+            edit(cnr -> cnr.withObject(LABELS).remove("b"));
+          }
+        }));
     plugin.send(label("a", "2"), label("b", "1"));
     withTimeStill(() -> assertThat((Object) stored(LABELS)).isEqualTo(json("{'a':'2','b':'1'}")));
   }
@@ -306,6 +303,44 @@ class PublishingTest extends PublishingRig {
     assertThat(store.delete("reporter-owned-fields")).isTrue();
     awaitStored("/spec/taints", "[" + reserved + ",{'key':'ours'},{'key':'theirs'}]");
     awaitStored("/metadata/finalizers", "['a']");
+  }
+
+  @Test
+  void whatWasPublishedWithoutARecordIsWithdrawnAfterARestart() throws Exception {
+    CheckpointStore store = CheckpointStore.open(dir.resolve("s"));
+    store.write("reporter-owned-fields", 2, new byte[0]);
+    start(builder());
+    RawReporter plugin =
+        plugin(
+            "p",
+            capacity("cpu", "4"),
+            field(Spec, "Taints", "[{'key':'node.katalyst.kubewharf.io/disk'}]"));
+    awaitStored("/status/resources", "{'capacity':{'cpu':'4'}}");
+    assertThat(stored("/spec/taints")).hasSize(1);
+    manager.close();
+    plugin.close();
+
+    start(builder().stateDir(dir.resolve("empty")));
+
+    awaitEmpty("/status/resources");
+    awaitEmpty("/spec/taints");
+    awaitEmpty("/metadata/annotations");
+  }
+
+  @Test
+  void anIdleManagerDoesNotReadItsObjectAgain() throws Exception {
+    server.put(CNRS, Json.text("{'metadata':{'name':'n'}}"));
+    start(builder());
+    withTimeStill(() -> assertThat(manager.health()).isEqualTo(ComponentHealth.OK));
+    withTimeStill(() -> assertThat(server.watches()).hasSize(1));
+    server.clearRequests();
+
+    clock.advance(Duration.ofMinutes(6));
+    assertThat(manager.health().ready()).isTrue();
+    plugin("p", field(Status, "Resources", "{"));
+
+    eventually(() -> assertThat(problems("p")).contains("its JSON"));
+    assertThat(server.requests()).isEmpty();
   }
 
   @Test

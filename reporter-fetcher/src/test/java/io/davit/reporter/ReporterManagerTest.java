@@ -9,6 +9,7 @@ import com.google.common.io.RecursiveDeleteOption;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.davit.core.CheckpointStore;
 import io.davit.core.NodeAgent;
+import io.davit.proto.reporter.FieldType;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.ReportContent;
 import io.davit.skeleton.PluginContext;
@@ -118,6 +119,37 @@ class ReporterManagerTest extends ManagerRig {
   }
 
   @Test
+  void aDepartedPluginsMetersEnd() throws Exception {
+    start(builder());
+    RawReporter plugin = plugin("p", field(FieldType.Status, "Resources", "{"));
+    eventually(() -> assertThat(count("reporter_set_aside", "plugin", "p")).isOne());
+    plugin.close();
+    awaitStopped("p");
+
+    clock.advance(GRACE);
+    eventually(() -> assertThat(count("reporter_plugin_clear", "plugin", "p")).isOne());
+    clock.advance(Duration.ofMinutes(2));
+
+    eventually(() ->
+        assertThat(meters.getMeters())
+            .noneMatch(meter -> "p".equals(meter.getId().getTag("plugin"))));
+  }
+
+  @Test
+  void anEndpointsCallFailsAfterTheManagerHasClosed() throws Exception {
+    start(builder());
+    plugin("p", ONE);
+    awaitCached("p", ONE);
+    Endpoint endpoint = manager.endpoint("p").orElseThrow();
+    var underWay = endpoint.getReportContent();
+
+    manager.close();
+
+    assertThat(endpoint.getReportContent()).isCompletedExceptionally();
+    withTimeStill(() -> assertThat(underWay).isCompletedExceptionally());
+  }
+
+  @Test
   void reportsComeBackAsStoppedEndpointsAndExpire() throws Exception {
     start(builder());
     RawReporter plugin = plugin("../p", ONE);
@@ -191,13 +223,12 @@ class ReporterManagerTest extends ManagerRig {
     List<ReportContent> late = new CopyOnWriteArrayList<>();
     start(
         builder()
-            .listener(
-                (plugin, report) -> {
-                  entered.countDown();
-                  Uninterruptibles.awaitUninterruptibly(release);
-                  late.add(report.getContent(0));
-                  throw new AssertionError("a listener's bug");
-                })
+            .listener((plugin, report) -> {
+              entered.countDown();
+              Uninterruptibles.awaitUninterruptibly(release);
+              late.add(report.getContent(0));
+              throw new AssertionError("a listener's bug");
+            })
             .listener(recorder));
     RawReporter plugin = plugin("p", ONE);
     eventually(() -> assertThat(heard).hasSize(1));
@@ -224,11 +255,10 @@ class ReporterManagerTest extends ManagerRig {
         .isThrownBy(() -> builder().writeInterval(Duration.ZERO))
         .withMessageContaining("writeInterval");
     assertThatIllegalArgumentException()
-        .isThrownBy(
-            () ->
-                builder()
-                    .converter(Reports.NODE_RESOURCE, fields -> ONE)
-                    .converter(Reports.NODE_RESOURCE, fields -> ONE))
+        .isThrownBy(() ->
+            builder()
+                .converter(Reports.NODE_RESOURCE, fields -> ONE)
+                .converter(Reports.NODE_RESOURCE, fields -> ONE))
         .withMessageContaining("already has a converter");
   }
 

@@ -1,6 +1,6 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
-import static io.davit.reporter.Shape.NODES;
+import static io.davit.reporter.internal.cnr.JsonSchema.NODES;
 
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -16,7 +16,11 @@ final class CnrPatch {
    * What the API server made of a value that we sent. It may prune, default or amend; sending the
    * value again would change nothing, and the event for that would have us send it for ever.
    */
-  record Echo(JsonNode sent, JsonNode stored) {}
+  record Echo(JsonNode sent, JsonNode stored) {
+    boolean differs() {
+      return !sent.equals(stored) && !(JsonSchema.isEmpty(sent) && JsonSchema.isEmpty(stored));
+    }
+  }
 
   private final JsonNode object;
   private final Map<CnrField, Echo> echoes;
@@ -48,7 +52,7 @@ final class CnrPatch {
         merged = labels;
       }
       Merge.Outcome outcome =
-          reported.isEmpty() && Shape.isEmpty(merged)
+          reported.isEmpty() && JsonSchema.isEmpty(merged)
               ? Merge.withdraw(field, stored, ownership.of(field))
               : Merge.into(field, stored, merged, ownership.of(field));
       owned.put(field, outcome.owned());
@@ -57,10 +61,8 @@ final class CnrPatch {
   }
 
   private void change(CnrField field, JsonNode next) {
-    JsonNode stored = field.in(object);
-    if (next.equals(stored)
-        || (Shape.isEmpty(next) && Shape.isEmpty(stored))
-        || new Echo(next, stored).equals(echoes.get(field))) {
+    Echo echo = new Echo(next, field.in(object));
+    if (!echo.differs() || echo.equals(echoes.get(field))) {
       changed.remove(field);
     } else {
       changed.put(field, next);
@@ -69,19 +71,15 @@ final class CnrPatch {
 
   /**
    * Leaves out new entries of shared fields that the disk has no record of: after a kill, they
-   * would pass for another writer's. A whole field need not wait, as the next report of it makes it
-   * the agent's again.
+   * would pass for another writer's. A whole field need not wait, as it is noted on the object.
    */
   void withholdUnrecorded(Ownership ownership) {
     Map.copyOf(changed)
-        .forEach(
-            (field, next) -> {
-              if (field.isShared()) {
-                change(
-                    field,
-                    Merge.recorded(field, field.in(object), next, ownership.recorded(field)));
-              }
-            });
+        .forEach((field, next) -> {
+          if (field.isShared()) {
+            change(field, Merge.recorded(field, field.in(object), next, ownership.recorded(field)));
+          }
+        });
   }
 
   static String version(JsonNode object) {
@@ -98,17 +96,21 @@ final class CnrPatch {
    * another writer's entry, or pass over their change to ours, which would then look like an echo.
    */
   ObjectNode body() {
+    ObjectNode body = emptyBody(object);
+    changed.forEach((field, next) -> {
+      boolean sharedMap = field.isShared() && next.isObject();
+      JsonNode patch =
+          JsonSchema.isEmpty(next) && !sharedMap
+              ? NODES.nullNode()
+              : Merge.patch(field.in(object), next);
+      body.withObjectProperty(field.section).set(field.key, patch);
+    });
+    return body;
+  }
+
+  static ObjectNode emptyBody(JsonNode object) {
     ObjectNode body = NODES.objectNode();
     body.putObject("metadata").put("resourceVersion", version(object));
-    changed.forEach(
-        (field, next) -> {
-          boolean sharedMap = field.isShared() && next.isObject();
-          JsonNode patch =
-              Shape.isEmpty(next) && !sharedMap
-                  ? NODES.nullNode()
-                  : Merge.patch(field.in(object), next);
-          body.withObjectProperty(field.section).set(field.key, patch);
-        });
     return body;
   }
 

@@ -1,4 +1,4 @@
-package io.davit.reporter;
+package io.davit.reporter.internal;
 
 import com.google.common.io.ByteStreams;
 import com.google.protobuf.ByteString;
@@ -24,16 +24,16 @@ import org.jspecify.annotations.Nullable;
  * A plugin's message: a report, or why it is too large to be one. Size is checked before decoding,
  * which can take many times the memory of the bytes.
  */
-record Received(@Nullable GetReportContentResponse report, @Nullable String oversize) {
-  static final int MAX_BYTES = 1 << 20;
+public record BoundedReport(@Nullable GetReportContentResponse report, @Nullable String oversize) {
+  public static final int MAX_BYTES = 1 << 20;
   static final int MAX_FIELDS = 256;
 
   /** Of protobuf's own fields, known or not. Two bytes of one decode to an object. */
   static final int MAX_TAGS = 20_000;
 
-  static final MethodDescriptor<Empty, Received> POLL =
+  static final MethodDescriptor<Empty, BoundedReport> POLL =
       checking(ReporterPluginGrpc.getGetReportContentMethod());
-  static final MethodDescriptor<Empty, Received> STREAM =
+  static final MethodDescriptor<Empty, BoundedReport> STREAM =
       checking(ReporterPluginGrpc.getListAndWatchReportContentMethod());
 
   /** A channel that does not even buffer what Katalyst's agent would not; the call fails. */
@@ -50,17 +50,17 @@ record Received(@Nullable GetReportContentResponse report, @Nullable String over
         });
   }
 
-  private static MethodDescriptor<Empty, Received> checking(
+  private static MethodDescriptor<Empty, BoundedReport> checking(
       MethodDescriptor<Empty, GetReportContentResponse> method) {
-    MethodDescriptor.Marshaller<Received> responses =
+    MethodDescriptor.Marshaller<BoundedReport> responses =
         new MethodDescriptor.Marshaller<>() {
           @Override
-          public InputStream stream(Received value) {
+          public InputStream stream(BoundedReport value) {
             throw new UnsupportedOperationException("a host sends no reports");
           }
 
           @Override
-          public Received parse(InputStream message) {
+          public BoundedReport parse(InputStream message) {
             try {
               int bytes = message.available();
               if (bytes > MAX_BYTES) {
@@ -77,7 +77,7 @@ record Received(@Nullable GetReportContentResponse report, @Nullable String over
     return method.toBuilder(method.getRequestMarshaller(), responses).build();
   }
 
-  private static Received decode(ByteString encoded) throws IOException {
+  private static BoundedReport decode(ByteString encoded) throws IOException {
     int tags = countTags(encoded.newCodedInput(), 0);
     if (tags > MAX_TAGS) {
       return tooLarge(tags, "protobuf fields", MAX_TAGS);
@@ -105,18 +105,18 @@ record Received(@Nullable GetReportContentResponse report, @Nullable String over
     return tags;
   }
 
-  static Received of(GetReportContentResponse report) {
+  static BoundedReport of(GetReportContentResponse report) {
     int fields = 0;
     for (int i = 0; i < report.getContentCount(); i++) {
       fields += Math.max(1, report.getContent(i).getFieldCount());
     }
     return fields > MAX_FIELDS
         ? tooLarge(fields, "fields", MAX_FIELDS)
-        : new Received(report, null);
+        : new BoundedReport(report, null);
   }
 
-  private static Received tooLarge(int count, String unit, int limit) {
-    return new Received(
+  private static BoundedReport tooLarge(int count, String unit, int limit) {
+    return new BoundedReport(
         null,
         "the report is set aside: it has " + count + " " + unit + ", and the limit is " + limit);
   }

@@ -1,16 +1,21 @@
-package io.davit.reporter;
+package io.davit.reporter.internal;
 
-import static io.davit.reporter.SetAside.OTHER;
+import static io.davit.reporter.internal.cnr.RejectedField.OTHER;
 
 import com.google.common.base.Ascii;
-import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.ComponentHealth;
 import io.davit.core.internal.concurrent.CallGuard;
+import io.davit.core.internal.concurrent.EventLoop;
+import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Errors;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.GroupVersionKind;
 import io.davit.proto.reporter.ReportContent;
 import io.davit.proto.reporter.ReportField;
-import io.davit.reporter.SetAside.Reason;
+import io.davit.reporter.ReportConverter;
+import io.davit.reporter.internal.cnr.RejectedField;
+import io.davit.reporter.internal.cnr.RejectedField.Reason;
+import io.davit.reporter.internal.cnr.Source;
 import io.davit.skeleton.Reports;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -23,77 +28,75 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeoutException;
 
 /** Sorts reported fields by kind, and converts those of other kinds. It blocks; for one thread. */
-final class Conversions {
+public final class Conversions {
   private static final Duration TIMEOUT = Duration.ofSeconds(2);
   static final Duration RETRY_AFTER = Duration.ofMinutes(1);
   // Fields that it never returns from cost two: with the other plugins' fields, and alone.
-  private static final int THREADS = 3;
+  private static final int THREADS = 16;
 
   private final Map<GroupVersionKind, Conversion> conversions = new HashMap<>();
   private final boolean publishing;
 
   /** Unless {@code publishing}, other kinds are no fault: they may be meant for a listener. */
   Conversions(
-      ComponentRuntime runtime,
+      EventLoop loop,
+      Metrics metrics,
       Map<GroupVersionKind, ReportConverter> converters,
       boolean publishing) {
     this.publishing = publishing;
-    converters.forEach((kind, each) -> conversions.put(kind, new Conversion(runtime, kind, each)));
+    converters.forEach(
+        (kind, each) -> conversions.put(kind, new Conversion(loop, metrics, kind, each)));
   }
 
   /** Takes the last results of an earlier run. */
   void restore(Map<Source, List<ReportField>> published) {
     for (Conversion conversion : conversions.values()) {
-      published.forEach(
-          (source, fields) -> {
-            if (source.converted().equals(conversion.kind)) {
-              conversion.source = source;
-              conversion.result =
-                  ReportContent.newBuilder()
-                      .setGroupVersionKind(Reports.NODE_RESOURCE)
-                      .addAllField(fields)
-                      .build();
-            }
-          });
+      published.forEach((source, fields) -> {
+        if (source.converted().equals(conversion.kind)) {
+          conversion.source = source;
+          conversion.result =
+              ReportContent.newBuilder()
+                  .setGroupVersionKind(Reports.NODE_RESOURCE)
+                  .addAllField(fields)
+                  .build();
+        }
+      });
     }
   }
 
   /** Returns the fields of the CustomNodeResource, and adds to {@code problems} what is lost. */
   Map<Source, List<ReportField>> convert(
-      Map<String, GetReportContentResponse> reports, List<SetAside> problems) {
+      Map<String, GetReportContentResponse> reports, List<RejectedField> problems) {
     Map<GroupVersionKind, Map<String, List<ReportField>>> byKind = new LinkedHashMap<>();
-    reports.forEach(
-        (plugin, report) -> {
-          for (ReportContent content : report.getContentList()) {
-            if (content.hasGroupVersionKind()) {
-              byKind
-                  .computeIfAbsent(content.getGroupVersionKind(), kind -> new TreeMap<>())
-                  .computeIfAbsent(plugin, name -> new ArrayList<>())
-                  .addAll(content.getFieldList());
-            }
-          }
-        });
+    reports.forEach((plugin, report) -> {
+      for (ReportContent content : report.getContentList()) {
+        if (content.hasGroupVersionKind()) {
+          byKind
+              .computeIfAbsent(content.getGroupVersionKind(), kind -> new TreeMap<>())
+              .computeIfAbsent(plugin, name -> new ArrayList<>())
+              .addAll(content.getFieldList());
+        }
+      }
+    });
     Map<Source, List<ReportField>> fields = new LinkedHashMap<>();
-    byKind.forEach(
-        (kind, byPlugin) -> {
-          Conversion conversion = conversions.get(kind);
-          if (conversion == null) {
-            byPlugin.forEach(
-                (plugin, each) -> take(Source.of(plugin), kind, each, fields, problems));
-            return;
-          }
-          conversion.update(byPlugin);
-          problems.addAll(conversion.problems);
-          ReportContent result = conversion.result;
-          if (result.hasGroupVersionKind()) {
-            take(
-                conversion.source,
-                result.getGroupVersionKind(),
-                result.getFieldList(),
-                fields,
-                problems);
-          }
-        });
+    byKind.forEach((kind, byPlugin) -> {
+      Conversion conversion = conversions.get(kind);
+      if (conversion == null) {
+        byPlugin.forEach((plugin, each) -> take(Source.of(plugin), kind, each, fields, problems));
+        return;
+      }
+      conversion.update(byPlugin);
+      problems.addAll(conversion.problems);
+      ReportContent result = conversion.result;
+      if (result.hasGroupVersionKind()) {
+        take(
+            conversion.source,
+            result.getGroupVersionKind(),
+            result.getFieldList(),
+            fields,
+            problems);
+      }
+    });
     return fields;
   }
 
@@ -102,7 +105,7 @@ final class Conversions {
       GroupVersionKind kind,
       List<ReportField> reported,
       Map<Source, List<ReportField>> fields,
-      List<SetAside> problems) {
+      List<RejectedField> problems) {
     if (kind.equals(Reports.NODE_RESOURCE)) {
       fields.put(source, reported);
     } else if (publishing) {
@@ -115,23 +118,30 @@ final class Conversions {
     }
   }
 
+  /** Not live once a converter has no thread left. Any thread. */
+  ComponentHealth health() {
+    return conversions.values().stream()
+        .map(conversion -> conversion.guard.health())
+        .reduce(ComponentHealth.OK, ComponentHealth::and);
+  }
+
   /** Any thread. */
   void close() {
     conversions.values().forEach(conversion -> conversion.guard.close());
   }
 
-  static String describe(GroupVersionKind kind) {
+  public static String describe(GroupVersionKind kind) {
     return Ascii.truncate(
         kind.getGroup() + "/" + kind.getVersion() + " " + kind.getKind(), 200, "...");
   }
 
   /** One converter, with its latest input and its last good result. */
   private static final class Conversion {
-    final ComponentRuntime runtime;
+    final EventLoop loop;
     final String kind;
     final ReportConverter converter;
     final CallGuard guard;
-    final List<SetAside> problems = new ArrayList<>();
+    final List<RejectedField> problems = new ArrayList<>();
     // Running out of time holds up all publishing, so these plugins are left out until the retry.
     final Map<String, CompletionException> overdue = new HashMap<>();
     Map<String, List<ReportField>> input = Map.of();
@@ -139,16 +149,15 @@ final class Conversions {
     Source source = new Source(List.of(), "");
     ReportContent result = ReportContent.getDefaultInstance();
 
-    Conversion(ComponentRuntime runtime, GroupVersionKind kind, ReportConverter converter) {
-      this.runtime = runtime;
+    Conversion(EventLoop loop, Metrics metrics, GroupVersionKind kind, ReportConverter converter) {
+      this.loop = loop;
       this.kind = describe(kind);
       this.converter = converter;
-      guard = new CallGuard(runtime, "the converter of " + this.kind, TIMEOUT, THREADS);
+      guard = new CallGuard(loop, metrics, "the converter of " + this.kind, TIMEOUT, THREADS);
     }
 
     void update(Map<String, List<ReportField>> byPlugin) {
-      boolean retry =
-          !problems.isEmpty() && runtime.loop().nanoTime() - triedAt >= RETRY_AFTER.toNanos();
+      boolean retry = !problems.isEmpty() && loop.nanoTime() - triedAt >= RETRY_AFTER.toNanos();
       if (byPlugin.equals(input) && !retry) {
         return;
       }
@@ -157,7 +166,7 @@ final class Conversions {
         overdue.clear();
       }
       if (retry || overdue.isEmpty()) {
-        triedAt = runtime.loop().nanoTime();
+        triedAt = loop.nanoTime();
       }
       problems.clear();
       overdue.keySet().retainAll(byPlugin.keySet());
@@ -171,12 +180,12 @@ final class Conversions {
           if (usable.size() == 1) {
             throw e;
           }
-          // The search ends where it runs out of time, lest it do so for each plugin.
-          int known = overdue.size();
+          // Each time-out holds up all publishing, so the search allows only so many.
+          int limit = overdue.size() + THREADS / 2;
           usable
               .entrySet()
               .removeIf(
-                  each -> overdue.size() == known && failsAlone(each.getKey(), each.getValue()));
+                  each -> overdue.size() < limit && failsAlone(each.getKey(), each.getValue()));
           convert(usable);
         }
       } catch (CompletionException e) {
@@ -213,7 +222,7 @@ final class Conversions {
         overdue.put(plugin, error);
       }
       String why = kind + " is set aside: its converter failed: " + Errors.describe(error);
-      problems.add(new SetAside(plugin, OTHER, Reason.CONVERTER_FAILED, why));
+      problems.add(new RejectedField(plugin, OTHER, Reason.CONVERTER_FAILED, why));
     }
   }
 }

@@ -1,8 +1,8 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
-import static io.davit.reporter.Shape.NODES;
+import static io.davit.reporter.internal.cnr.JsonSchema.NODES;
 
-import io.davit.reporter.Shape.ListOf;
+import io.davit.reporter.internal.cnr.JsonSchema.ListOf;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -35,7 +36,7 @@ final class Merge {
                 .map(ReportedValue::json)
                 .filter(json -> !json.isMissingNode())
                 .toList());
-    return field == CnrField.ZONES ? field.shape.unite(List.of(folded)) : folded;
+    return field == CnrField.ZONES ? field.schema.unite(List.of(folded)) : folded;
   }
 
   /** Lists concatenate, objects merge key by key, and of anything else the last one wins. */
@@ -43,7 +44,7 @@ final class Merge {
     if (values.isEmpty()) {
       return NODES.missingNode();
     }
-    JsonNode last = values.get(values.size() - 1);
+    JsonNode last = values.getLast();
     if (values.size() == 1 || !last.isContainer()) {
       return last;
     }
@@ -76,9 +77,9 @@ final class Merge {
    */
   static Outcome into(CnrField field, JsonNode stored, JsonNode reported, Set<String> owned) {
     if (!field.isShared()) {
-      return new Outcome(field.shape.keepUnknown(reported, stored), Set.of(WHOLE_FIELD));
+      return new Outcome(field.schema.keepUnknown(reported, stored), Set.of(WHOLE_FIELD));
     }
-    return field.shape instanceof ListOf list
+    return field.schema instanceof ListOf list
         ? intoList(field, list, stored, reported, owned)
         : intoMap(stored, reported, owned);
   }
@@ -134,10 +135,10 @@ final class Merge {
 
   /**
    * A shared field's next value, less what it would put in that is not on record. A reserved taint
-   * needs no record, and may be the news that the disk is full.
+   * does not wait, as it may be the news that the disk is full.
    */
   static JsonNode recorded(CnrField field, JsonNode stored, JsonNode next, Set<String> recorded) {
-    if (field.shape instanceof ListOf list) {
+    if (field.schema instanceof ListOf list) {
       Set<String> allowed = new HashSet<>(recorded);
       stored.forEach(item -> allowed.add(list.identity(item)));
       return NODES
@@ -148,14 +149,29 @@ final class Merge {
                   .toList());
     }
     ObjectNode entries = NODES.objectNode();
-    next.forEachEntry(
-        (key, value) -> {
-          JsonNode allowed = recorded.contains(key) ? value : stored.get(key);
-          if (allowed != null) {
-            entries.set(key, allowed);
-          }
-        });
+    next.forEachEntry((key, value) -> {
+      JsonNode allowed = recorded.contains(key) ? value : stored.get(key);
+      if (allowed != null) {
+        entries.set(key, allowed);
+      }
+    });
     return entries;
+  }
+
+  /** Whether an entry is published even while the disk has no record of it. */
+  static boolean cannotWait(CnrField field, String entry) {
+    return !field.isShared() || (field == CnrField.TAINTS && entry.startsWith(AGENT_TAINTS));
+  }
+
+  static Set<String> entriesThatCannotWait(CnrField field, JsonNode stored) {
+    if (field.isShared() && field.schema instanceof ListOf list) {
+      return stored
+          .valueStream()
+          .filter(item -> isReserved(field, item))
+          .map(list::identity)
+          .collect(Collectors.toSet());
+    }
+    return field.isShared() ? Set.of() : Set.of(WHOLE_FIELD);
   }
 
   /** The JSON merge patch from one value to another, which must differ. */
@@ -165,12 +181,11 @@ final class Merge {
     }
     ObjectNode patch = NODES.objectNode();
     from.propertyNames().stream().filter(key -> !to.has(key)).forEach(patch::putNull);
-    to.forEachEntry(
-        (key, value) -> {
-          if (!value.equals(from.get(key))) {
-            patch.set(key, patch(from.path(key), value));
-          }
-        });
+    to.forEachEntry((key, value) -> {
+      if (!value.equals(from.get(key))) {
+        patch.set(key, patch(from.path(key), value));
+      }
+    });
     return patch;
   }
 }

@@ -1,11 +1,12 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.primitives.Bytes;
 import com.google.protobuf.ByteString;
-import io.davit.reporter.Merge.Outcome;
+import io.davit.reporter.Json;
+import io.davit.reporter.internal.cnr.Merge.Outcome;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -69,7 +70,7 @@ class MergeFuzzTest {
         ByteString written = ByteString.copyFrom(JsonMapper.shared().writeValueAsBytes(merged));
         assertThat((Object) ReportedValue.parse(field, written).json()).isEqualTo(merged);
       }
-      Outcome once = Merge.into(field, Shape.NODES.missingNode(), merged, Set.of());
+      Outcome once = Merge.into(field, JsonSchema.NODES.missingNode(), merged, Set.of());
       assertThat(Merge.into(field, once.value(), merged, once.owned())).isEqualTo(once);
       assertThat(Merge.withdraw(field, once.value(), once.owned()).value()).isEmpty();
     }

@@ -1,9 +1,18 @@
-package io.davit.reporter;
+package io.davit.reporter.internal;
 
-import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.ComponentHealth;
 import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.CoalescingTask;
+import io.davit.core.internal.concurrent.EventLoop;
+import io.davit.core.internal.status.Metrics;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.GroupVersionKind;
+import io.davit.reporter.ReportConverter;
+import io.davit.reporter.internal.cnr.CnrSync;
+import io.davit.reporter.internal.cnr.RejectedField;
+import io.davit.reporter.internal.cnr.ReportParser;
+import io.davit.reporter.internal.cnr.ReportedValue;
+import io.davit.reporter.internal.cnr.Source;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -28,13 +37,14 @@ final class Publisher {
   // Lets running plugins reconnect, so that the object does not go back to checkpointed values.
   private static final Duration RESTART_PAUSE = Duration.ofSeconds(2);
 
-  private final ComponentRuntime runtime;
-  private final Collection<Endpoint> endpoints;
-  private final @Nullable Destination destination;
+  private final EventLoop loop;
+  private final Metrics metrics;
+  private final Collection<ReporterEndpoint> endpoints;
+  private final @Nullable CnrSync sync;
   private final Conversions conversions;
   private final ReportParser parser = new ReportParser();
-  private final SetAsideLog setAside;
-  private final PacedTask passes;
+  private final RejectedFieldLog setAside;
+  private final CoalescingTask passes;
   private final Set<String> changed = new HashSet<>();
   private Cancellable converterRetries = Cancellable.NONE;
   private boolean requested = true;
@@ -42,56 +52,61 @@ final class Publisher {
 
   /** Blocks to read a checkpoint, so it is made off the loop. */
   Publisher(
-      ComponentRuntime runtime,
-      Collection<Endpoint> endpoints,
+      EventLoop loop,
+      Metrics metrics,
+      Collection<ReporterEndpoint> endpoints,
       Map<GroupVersionKind, ReportConverter> converters,
       Duration interval,
-      @Nullable Destination destination) {
-    this.runtime = runtime;
+      @Nullable CnrSync sync) {
+    this.loop = loop;
+    this.metrics = metrics;
     this.endpoints = endpoints;
-    this.destination = destination;
-    conversions = new Conversions(runtime, converters, destination != null);
-    setAside = new SetAsideLog(runtime.metrics());
-    passes = new PacedTask(runtime, interval, BURST, this::isDue, this::pass);
-    if (destination != null) {
-      destination.restore(
-          fields -> {
-            conversions.restore(fields);
-            return parser.parse(fields, new ArrayList<>());
-          });
+    this.sync = sync;
+    conversions = new Conversions(loop, metrics, converters, sync != null);
+    setAside = new RejectedFieldLog(metrics);
+    passes = new CoalescingTask(loop, this::pass).paced(interval, BURST).whileDue(this::isDue);
+    if (sync != null) {
+      sync.restore(fields -> {
+        conversions.restore(fields);
+        return parser.parse(fields, new ArrayList<>());
+      });
     }
   }
 
   void start() {
-    if (destination != null) {
-      if (destination.hasHistory()) {
+    loop.check();
+    if (sync != null) {
+      if (sync.hasHistory()) {
         passes.holdOff(RESTART_PAUSE);
       }
-      destination.start(passes::wake);
+      sync.start(passes::request);
     }
     converterRetries =
-        runtime
-            .loop()
-            .every(
-                Conversions.RETRY_AFTER,
-                () -> {
-                  requested |= setAside.has(SetAside.Reason.CONVERTER_FAILED);
-                  passes.wake();
-                });
-    passes.wake();
+        loop.every(
+            Conversions.RETRY_AFTER,
+            () -> {
+              requested |= setAside.has(RejectedField.Reason.CONVERTER_FAILED);
+              passes.request();
+            });
+    passes.request();
   }
 
   void changed(String plugin) {
+    loop.check();
     changed.add(plugin);
-    passes.wake();
+    passes.request();
   }
 
   List<String> problems(String plugin) {
     return setAside.of(plugin);
   }
 
+  ComponentHealth health() {
+    return conversions.health().and(sync == null ? ComponentHealth.OK : sync.health());
+  }
+
   private boolean isDue() {
-    return requested || !changed.isEmpty() || (destination != null && destination.isDue());
+    return requested || !changed.isEmpty() || (sync != null && sync.isDue());
   }
 
   private CompletableFuture<?> pass() {
@@ -99,19 +114,19 @@ final class Publisher {
     changed.clear();
     requested = false;
     Map<String, GetReportContentResponse> reports = new TreeMap<>();
-    List<SetAside> problems = new ArrayList<>();
-    for (Endpoint each : endpoints) {
+    List<RejectedField> problems = new ArrayList<>();
+    for (ReporterEndpoint each : endpoints) {
       each.cache().ifPresent(report -> reports.put(each.name(), report));
       each.oversize()
-          .map(why -> new SetAside(each.name(), SetAside.OTHER, SetAside.Reason.TOO_LARGE, why))
+          .map(why ->
+              new RejectedField(
+                  each.name(), RejectedField.OTHER, RejectedField.Reason.TOO_LARGE, why))
           .ifPresent(problems::add);
     }
-    BiConsumer<Map<Source.Field, List<ReportedValue>>, List<SetAside>> write =
-        destination == null ? (values, unused) -> {} : destination.begin();
-    long start = runtime.loop().nanoTime();
-    return runtime
-        .loop()
-        .blocking(
+    BiConsumer<Map<Source.Field, List<ReportedValue>>, List<RejectedField>> write =
+        sync == null ? (values, unused) -> {} : sync.begin();
+    long start = loop.nanoTime();
+    return loop.blocking(
             () -> {
               write.accept(
                   parser.parse(conversions.convert(reports, problems), problems), problems);
@@ -119,28 +134,26 @@ final class Publisher {
             })
         .handleAsync(
             (done, error) -> {
-              runtime
-                  .metrics()
-                  .cost("reporter_generic_sync_cost", runtime.loop().nanoTime() - start);
+              metrics.cost("reporter_generic_sync_cost", loop.nanoTime() - start);
               finished(causes, problems, error);
               return true;
             },
-            runtime.loop());
+            loop);
   }
 
-  private void finished(List<String> causes, List<SetAside> problems, @Nullable Throwable error) {
+  private void finished(
+      List<String> causes, List<RejectedField> problems, @Nullable Throwable error) {
     if (closed) {
       return;
     }
     setAside.update(problems);
     if (error != null && causes.isEmpty()) {
-      runtime.metrics().count("reporter_plugin_sync_push_failed");
+      metrics.count("reporter_plugin_sync_push_failed");
     } else if (error != null) {
-      causes.forEach(
-          name -> runtime.metrics().count("reporter_plugin_lw_push_failed", "plugin", name));
+      causes.forEach(name -> metrics.count("reporter_plugin_lw_push_failed", "plugin", name));
     }
-    if (destination != null) {
-      passes.holdOff(destination.finished(error));
+    if (sync != null) {
+      passes.holdOff(sync.finished(error));
     } else if (error != null) {
       log.error("cannot check the reports", error);
     }
@@ -151,8 +164,8 @@ final class Publisher {
     closed = true;
     converterRetries.cancel();
     conversions.close();
-    if (destination != null) {
-      destination.close();
+    if (sync != null) {
+      sync.close();
     }
     return passes.close();
   }

@@ -1,14 +1,17 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
 import io.davit.core.Checkpoint;
 import io.davit.core.CheckpointStore;
-import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.EventLoop;
+import io.davit.core.internal.files.WriteBehindCheckpoints;
 import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Errors;
 import io.davit.proto.reporter.GetReportContentResponse;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
-import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -16,7 +19,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -24,47 +27,43 @@ import org.slf4j.LoggerFactory;
  * The manager's files. Each plugin's report has its own, written in the background when it changes.
  * A failure is counted and shown, and stops nothing: plugins can always report again.
  */
-final class ReportCheckpoints {
+public final class ReportCheckpoints {
   private static final Logger log = LoggerFactory.getLogger(ReportCheckpoints.class);
   private static final String REPORT = "report/";
   private static final int VERSION = 1;
   private static final Duration INTERVAL = Duration.ofSeconds(5);
   private static final int BURST = 5;
   private static final Duration LOCK_TIMEOUT = Duration.ofSeconds(1);
+  private static final String READ_FAILED = "reporter_plugin_checkpoint_read_failed";
+  private static final String WRITE_FAILED = "reporter_plugin_checkpoint_write_failed";
 
   interface Decoder<T> {
     T decode(byte[] payload) throws IOException;
   }
 
-  private final ComponentRuntime runtime;
+  private final Metrics metrics;
   private final CheckpointStore store;
-  private final FailureState outage = new FailureState(log, "saving reports");
+  private final WriteBehindCheckpoints behind;
+  private final FailureState recording = new FailureState(log, "recording the agent's fields");
   private final Set<String> unreadable = ConcurrentHashMap.newKeySet();
-  private final Set<String> failing = ConcurrentHashMap.newKeySet();
-  // An empty value stands for a deletion.
-  private final Map<String, Optional<GetReportContentResponse>> unsaved = new ConcurrentHashMap<>();
-  private final PacedTask saving;
 
-  ReportCheckpoints(ComponentRuntime runtime) throws IOException {
-    this.runtime = runtime;
+  public ReportCheckpoints(EventLoop loop, Metrics metrics, Path stateDir) throws IOException {
+    this.metrics = metrics;
     store =
         CheckpointStore.open(
-            runtime.stateDir(),
+            stateDir,
             damaged -> {
-              runtime.metrics().count("checkpoint_damaged");
-              runtime.metrics().count("reporter_plugin_checkpoint_read_failed");
+              metrics.count("checkpoint_damaged");
+              metrics.count(READ_FAILED);
             });
-    saving =
-        new PacedTask(
-            runtime,
-            INTERVAL,
-            BURST,
-            () -> !unsaved.isEmpty(),
-            () -> runtime.loop().blocking(this::flush));
+    behind =
+        new WriteBehindCheckpoints(
+                loop, store, VERSION, "saving reports", () -> metrics.count(WRITE_FAILED))
+            .paced(INTERVAL, BURST);
   }
 
   /** Blocks, and returns the saved reports by plugin. */
-  Map<String, GetReportContentResponse> readReports() throws IOException {
+  public Map<String, GetReportContentResponse> readReports() throws IOException {
     Map<String, GetReportContentResponse> reports = new TreeMap<>();
     for (String name : store.names(REPORT)) {
       read(name, GetReportContentResponse::parseFrom)
@@ -73,33 +72,20 @@ final class ReportCheckpoints {
     return reports;
   }
 
-  /** Saves a plugin's report soon or, given none, deletes it. On the loop. */
-  void changed(String plugin, Optional<GetReportContentResponse> report) {
-    save(REPORT + plugin, report);
+  /** Saves a plugin's report soon or, given none, deletes it. */
+  public void changed(String plugin, Optional<GetReportContentResponse> report) {
+    report.ifPresentOrElse(
+        each -> save(REPORT + plugin, each), () -> behind.delete(REPORT + plugin));
   }
 
-  /** As {@link #changed}, by the checkpoint's name. */
-  void save(String name, Optional<GetReportContentResponse> report) {
-    unsaved.put(name, report);
-    saving.wake();
+  /** Saves a report soon, by the checkpoint's name. */
+  void save(String name, GetReportContentResponse report) {
+    behind.save(name, report::toByteArray);
   }
 
   /** Stops saving in the background, and saves what is left. On the loop. */
-  CompletableFuture<?> close() {
-    var unused = saving.close();
-    return runtime.loop().blocking(this::flush);
-  }
-
-  private synchronized boolean flush() {
-    new HashMap<>(unsaved)
-        .forEach(
-            (name, report) -> {
-              byte[] payload = report.map(GetReportContentResponse::toByteArray).orElse(null);
-              if (write(name, payload)) {
-                unsaved.remove(name, report);
-              }
-            });
-    return true;
+  public CompletableFuture<?> close() {
+    return behind.close();
   }
 
   <T> Optional<T> read(String name, Decoder<T> decoder) {
@@ -111,35 +97,28 @@ final class ReportCheckpoints {
       return decoded;
     } catch (IOException e) {
       if (unreadable.add(name)) {
-        runtime.metrics().count("reporter_plugin_checkpoint_read_failed");
+        metrics.count(READ_FAILED);
         log.warn("going on without the checkpoint {}: {}", name, Errors.describe(e));
       }
       return Optional.empty();
     }
   }
 
-  /** Blocks to write a checkpoint or, given null, to delete it, and says whether that worked. */
-  boolean write(String name, byte @Nullable [] payload) {
+  /** Blocks to write the record of {@link Ownership}, and says whether that worked. */
+  boolean record(String name, byte[] payload) {
     try {
-      if (payload == null) {
-        var unused = store.delete(name);
-      } else {
-        store.write(name, VERSION, payload);
-      }
+      store.write(name, VERSION, payload);
+      recording.end();
+      return true;
     } catch (IOException e) {
-      writeFailed(name, e);
+      recordFailed(e);
       return false;
     }
-    if (failing.remove(name) && failing.isEmpty()) {
-      outage.end();
-    }
-    return true;
   }
 
-  void writeFailed(String name, IOException cause) {
-    runtime.metrics().count("reporter_plugin_checkpoint_write_failed");
-    failing.add(name);
-    outage.fail(
+  void recordFailed(IOException cause) {
+    metrics.count(WRITE_FAILED);
+    recording.fail(
         Errors.describe(cause)
             + "; it will be tried again, and reports are still published, except that new labels and annotations wait, as do new finalizers, owners and taints");
   }
@@ -163,7 +142,7 @@ final class ReportCheckpoints {
     }
   }
 
-  Optional<String> problem() {
-    return outage.problem();
+  public List<String> problems() {
+    return Stream.of(recording.problem(), behind.problem()).flatMap(Optional::stream).toList();
   }
 }

@@ -1,10 +1,10 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.ComponentRuntime;
-import io.davit.core.internal.concurrent.Backoff;
 import io.davit.core.internal.concurrent.Cancellable;
-import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.concurrent.EventLoop;
+import io.davit.core.internal.concurrent.Retry;
+import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Errors;
 import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.http.ApiException;
@@ -23,55 +23,67 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The API server's side of publishing: knows when the object needs another look although no report
- * has changed. Nothing else in the module leads to the API client, so without a destination none of
- * it is loaded. Confined to the loop.
+ * has changed. Nothing else in the module leads to the API client, so without this class none of it
+ * is loaded. Confined to the loop.
  */
-final class Destination {
-  private static final Logger log = LoggerFactory.getLogger(Destination.class);
+public final class CnrSync {
+  private static final Logger log = LoggerFactory.getLogger(CnrSync.class);
   private static final Duration RESYNC_INTERVAL = Duration.ofMinutes(5);
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
   private final KubeApi api;
   private final String name;
   private final Ownership ownership;
   private final CnrWriter writer;
   private final LastGood lastGood;
-  private final Backoff backoff = new Backoff(Duration.ofMillis(250), Duration.ofSeconds(10));
-  private final FailureState outage = new FailureState(log, "publishing the CustomNodeResource");
+  private final Retry retry;
   private @Nullable Watch<String> watch;
   private Cancellable resyncTimer = Cancellable.NONE;
   // The version that the watch last saw, until it is acted on; empty if there was no object.
   private @Nullable String seen;
   private boolean resync;
-  private boolean retry;
+  private boolean unfinished;
+  private boolean hasVerdicts;
+  private Runnable wake = () -> {};
   private boolean published;
 
   /** Blocks to read the checkpoint, so it is made off the loop. */
-  Destination(
-      ComponentRuntime runtime,
+  public CnrSync(
+      EventLoop loop,
+      Metrics metrics,
       KubeApi api,
+      String name,
       Map<String, String> defaultLabels,
       ReportCheckpoints checkpoints) {
-    this.runtime = runtime;
+    this.loop = loop;
     this.api = api;
-    name = runtime.nodeName();
+    this.name = name;
+    retry =
+        new Retry(
+            loop,
+            log,
+            "publishing the CustomNodeResource",
+            Duration.ofMillis(250),
+            Duration.ofSeconds(10));
     ownership = new Ownership(checkpoints);
-    writer = new CnrWriter(api, name, defaultLabels, ownership, new ReporterMetrics(runtime));
+    writer = new CnrWriter(api, name, defaultLabels, ownership, new ReporterMetrics(loop, metrics));
     lastGood = new LastGood(checkpoints);
   }
 
   /** Blocks to read what an earlier run published, and takes it as accepted once it is parsed. */
-  void restore(
+  public void restore(
       Function<Map<Source, List<ReportField>>, Map<Source.Field, List<ReportedValue>>> parser) {
     writer.accepted().putAll(lastGood.read(parser));
   }
 
   /** Whether an earlier run of the agent left fields in the object. Only before the first write. */
-  boolean hasHistory() {
+  public boolean hasHistory() {
     return !ownership.isEmpty();
   }
 
-  void start(Runnable wake) {
+  public void start(Runnable wake) {
+    loop.check();
+    this.wake = wake;
     watch =
         api.watch(
             Resource.CUSTOM_NODE_RESOURCES,
@@ -84,18 +96,17 @@ final class Destination {
               }
             });
     resyncTimer =
-        runtime
-            .loop()
-            .every(
-                RESYNC_INTERVAL,
-                () -> {
-                  resync = true;
-                  wake.run();
-                });
+        loop.every(
+            RESYNC_INTERVAL,
+            () -> {
+              // A watch that works shows every change, so an idle agent need not ask.
+              resync |= hasVerdicts || watch == null || !watch.isFresh();
+              wake.run();
+            });
   }
 
-  boolean isDue() {
-    return resync || retry || changedByOthers();
+  public boolean isDue() {
+    return resync || unfinished || changedByOthers();
   }
 
   private boolean changedByOthers() {
@@ -103,7 +114,8 @@ final class Destination {
   }
 
   /** Prepares a write, which is then to run on a worker and be followed by {@link #finished}. */
-  BiConsumer<Map<Source.Field, List<ReportedValue>>, List<SetAside>> begin() {
+  public BiConsumer<Map<Source.Field, List<ReportedValue>>, List<RejectedField>> begin() {
+    loop.check();
     if (resync) {
       writer.forgetVerdicts();
     } else if (changedByOthers()) {
@@ -115,30 +127,31 @@ final class Destination {
   }
 
   /** Takes a write's outcome, and returns how long to wait before the next. */
-  Duration finished(@Nullable Throwable error) {
+  public Duration finished(@Nullable Throwable error) {
+    loop.check();
     lastGood.save(writer.accepted());
-    retry = error != null || !ownership.isSaved();
+    hasVerdicts = writer.hasVerdicts();
+    unfinished = error != null || !ownership.isSaved();
     if (error == null) {
       published = true;
-      outage.end();
-      backoff.reset();
+      retry.succeeded();
       return Duration.ZERO;
     }
     ApiException failure = ApiException.of(error);
-    Duration delay = failure.atLeastRetryAfter(backoff.next());
+
     String hint = failure.isNotFound() ? "; is its CustomResourceDefinition installed?" : "";
-    outage.fail(failure.getMessage() + hint + " (next try in " + Errors.describe(delay) + ")");
-    return delay;
+    return retry.failed(
+        Errors.describe(failure) + hint, failure.atLeastRetryAfter(Duration.ZERO), wake);
   }
 
   /** Any thread. */
-  Optional<String> json() {
+  public Optional<String> json() {
     return writer.json();
   }
 
-  ComponentHealth health() {
+  public ComponentHealth health() {
     ComponentHealth health =
-        outage
+        retry
             .problem()
             .or(() -> Optional.of("nothing has been published yet").filter(any -> !published))
             .map(ComponentHealth::notReady)
@@ -146,7 +159,8 @@ final class Destination {
     return watch == null ? health : health.and(new ComponentHealth(true, true, watch.problems()));
   }
 
-  void close() {
+  public void close() {
+    retry.cancel();
     resyncTimer.cancel();
     writer.close();
     if (watch != null) {

@@ -1,4 +1,4 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
 import com.google.common.base.Ascii;
 import io.davit.proto.reporter.FieldType;
@@ -9,30 +9,30 @@ import java.util.stream.Collectors;
 import tools.jackson.databind.JsonNode;
 
 /** The fields of a CustomNodeResource that plugins may report. */
-@SuppressWarnings("ImmutableEnumChecker") // Shapes do not change once built.
-enum CnrField {
-  LABELS(FieldType.Metadata, "Labels", CnrShapes.TEXT_MAP),
-  ANNOTATIONS(FieldType.Metadata, "Annotations", CnrShapes.TEXT_MAP),
-  FINALIZERS(FieldType.Metadata, "Finalizers", CnrShapes.TEXTS),
-  OWNERS(FieldType.Metadata, "OwnerReferences", CnrShapes.OWNERS),
-  PROPERTIES(FieldType.Spec, "NodeResourceProperties", CnrShapes.PROPERTIES),
-  TAINTS(FieldType.Spec, "Taints", CnrShapes.TAINTS),
-  RESOURCES(FieldType.Status, "Resources", CnrShapes.RESOURCES),
-  ZONES(FieldType.Status, "TopologyZone", CnrShapes.ZONES),
-  POLICY(FieldType.Status, "TopologyPolicy", Shape.TEXT),
-  CONDITIONS(FieldType.Status, "Conditions", CnrShapes.CONDITIONS),
-  METRICS(FieldType.Status, "NodeMetricStatus", CnrShapes.METRICS);
+@SuppressWarnings("ImmutableEnumChecker") // Schemas do not change once built.
+public enum CnrField {
+  LABELS(FieldType.Metadata, "Labels", CnrSchemas.TEXT_MAP),
+  ANNOTATIONS(FieldType.Metadata, "Annotations", CnrSchemas.TEXT_MAP),
+  FINALIZERS(FieldType.Metadata, "Finalizers", CnrSchemas.TEXTS),
+  OWNERS(FieldType.Metadata, "OwnerReferences", CnrSchemas.OWNERS),
+  PROPERTIES(FieldType.Spec, "NodeResourceProperties", CnrSchemas.PROPERTIES),
+  TAINTS(FieldType.Spec, "Taints", CnrSchemas.TAINTS),
+  RESOURCES(FieldType.Status, "Resources", CnrSchemas.RESOURCES),
+  ZONES(FieldType.Status, "TopologyZone", CnrSchemas.ZONES),
+  POLICY(FieldType.Status, "TopologyPolicy", JsonSchema.TEXT),
+  CONDITIONS(FieldType.Status, "Conditions", CnrSchemas.CONDITIONS),
+  METRICS(FieldType.Status, "NodeMetricStatus", CnrSchemas.METRICS);
 
   final FieldType type;
   final String goName;
-  final Shape shape;
+  final JsonSchema schema;
   final String section;
   final String key;
 
-  CnrField(FieldType type, String goName, Shape shape) {
+  CnrField(FieldType type, String goName, JsonSchema schema) {
     this.type = type;
     this.goName = goName;
-    this.shape = shape;
+    this.schema = schema;
     section = Ascii.toLowerCase(type.name());
     key = Ascii.toLowerCase(goName.charAt(0)) + goName.substring(1);
   }

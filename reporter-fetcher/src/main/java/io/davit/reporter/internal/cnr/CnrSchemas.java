@@ -1,15 +1,15 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
-import static io.davit.reporter.Shape.FLAG;
-import static io.davit.reporter.Shape.INTEGER;
-import static io.davit.reporter.Shape.NODES;
-import static io.davit.reporter.Shape.QUANTITY;
-import static io.davit.reporter.Shape.TEXT;
-import static io.davit.reporter.Shape.TIME;
+import static io.davit.reporter.internal.cnr.JsonSchema.FLAG;
+import static io.davit.reporter.internal.cnr.JsonSchema.INTEGER;
+import static io.davit.reporter.internal.cnr.JsonSchema.NODES;
+import static io.davit.reporter.internal.cnr.JsonSchema.QUANTITY;
+import static io.davit.reporter.internal.cnr.JsonSchema.TEXT;
+import static io.davit.reporter.internal.cnr.JsonSchema.TIME;
 
-import io.davit.reporter.Shape.ListOf;
-import io.davit.reporter.Shape.MapOf;
-import io.davit.reporter.Shape.Struct;
+import io.davit.reporter.internal.cnr.JsonSchema.ListOf;
+import io.davit.reporter.internal.cnr.JsonSchema.MapOf;
+import io.davit.reporter.internal.cnr.JsonSchema.Struct;
 import java.util.List;
 import tools.jackson.databind.JsonNode;
 
@@ -17,16 +17,16 @@ import tools.jackson.databind.JsonNode;
  * The forms of the CustomNodeResource's values: the union of those that Katalyst's releases use.
  * What only some of them require is left for the API server to demand.
  */
-final class CnrShapes {
+final class CnrSchemas {
   private static final JsonNode BLANK = NODES.stringNode("");
-  private static final Shape AMOUNTS = new MapOf(QUANTITY);
-  private static final Shape ATTRIBUTES =
+  private static final JsonSchema AMOUNTS = new MapOf(QUANTITY);
+  private static final JsonSchema ATTRIBUTES =
       ListOf.sortedBy(new Struct().required("name", TEXT).defaulted("value", TEXT, BLANK), "name");
 
-  static final Shape TEXT_MAP = new MapOf(TEXT);
-  static final Shape TEXTS = ListOf.plain(TEXT);
+  static final JsonSchema TEXT_MAP = new MapOf(TEXT);
+  static final JsonSchema TEXTS = ListOf.plain(TEXT);
 
-  static final Shape OWNERS =
+  static final JsonSchema OWNERS =
       ListOf.keyedBy(
           new Struct()
               .required("apiVersion", TEXT)
@@ -37,14 +37,14 @@ final class CnrShapes {
               .optional("blockOwnerDeletion", FLAG),
           "uid");
 
-  static final Shape PROPERTIES =
+  static final JsonSchema PROPERTIES =
       ListOf.plain(
           new Struct()
               .required("propertyName", TEXT)
               .optional("propertyValues", TEXTS)
               .optional("propertyQuantity", QUANTITY));
 
-  static final Shape TAINTS =
+  static final JsonSchema TAINTS =
       ListOf.sortedBy(
           new Struct()
               .required("key", TEXT)
@@ -56,7 +56,7 @@ final class CnrShapes {
           "qosLevel",
           "effect");
 
-  static final Shape RESOURCES =
+  static final JsonSchema RESOURCES =
       new Struct()
           .optional("allocatable", AMOUNTS)
           .optional("capacity", AMOUNTS)
@@ -78,9 +78,9 @@ final class CnrShapes {
                       .optional("attributes", ATTRIBUTES),
                   "poolName"));
 
-  static final Shape ZONES = new ListOf(() -> CnrShapes.ZONE, true, List.of("type", "name"));
+  static final JsonSchema ZONES = new ListOf(() -> CnrSchemas.ZONE, true, List.of("type", "name"));
 
-  private static final Shape ZONE =
+  private static final JsonSchema ZONE =
       typeAndName()
           .defaulted("resources", RESOURCES, NODES.objectNode())
           .optional(
@@ -91,7 +91,7 @@ final class CnrShapes {
           .optional("children", ZONES)
           .optional("siblings", ListOf.sortedBy(typeAndName(), "type", "name"));
 
-  static final Shape CONDITIONS =
+  static final JsonSchema CONDITIONS =
       ListOf.plain(
           new Struct()
               .required("type", TEXT)
@@ -100,7 +100,7 @@ final class CnrShapes {
               .optional("reason", TEXT)
               .optional("message", TEXT));
 
-  static final Shape METRICS =
+  static final JsonSchema METRICS =
       new Struct()
           .optional("updateTime", TIME)
           .optional("nodeMetric", usage())
@@ -108,7 +108,7 @@ final class CnrShapes {
               "groupMetric",
               ListOf.plain(usage().required("QoSLevel", TEXT).optional("podList", TEXTS)));
 
-  private CnrShapes() {}
+  private CnrSchemas() {}
 
   private static Struct typeAndName() {
     return new Struct()
@@ -118,7 +118,7 @@ final class CnrShapes {
   }
 
   private static Struct usage() {
-    Shape numa =
+    JsonSchema numa =
         new Struct().required("numaId", INTEGER).defaulted("usage", AMOUNTS, NODES.objectNode());
     return new Struct().optional("numaUsage", ListOf.plain(numa)).optional("genericUsage", AMOUNTS);
   }

@@ -1,12 +1,12 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
-import static io.davit.reporter.SetAside.OTHER;
+import static io.davit.reporter.internal.cnr.RejectedField.OTHER;
 
 import com.google.common.base.Ascii;
 import com.google.protobuf.ByteString;
 import io.davit.proto.reporter.FieldType;
 import io.davit.proto.reporter.ReportField;
-import io.davit.reporter.SetAside.Reason;
+import io.davit.reporter.internal.cnr.RejectedField.Reason;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * Turns reported fields into checked values. It parses only what changed, and where a new value is
  * bad the source's last good one stands in. For one thread.
  */
-final class ReportParser {
+public final class ReportParser {
   /** etcd stores 1.5 MiB, and a dry run does not tell whether an object would fit. */
   static final int MAX_TOTAL_BYTES = 1 << 20;
 
@@ -28,22 +28,21 @@ final class ReportParser {
   private Map<Source.Field, Parsed> previous = Map.of();
 
   /** Returns the values to publish, and adds to {@code problems} what it leaves out. */
-  Map<Source.Field, List<ReportedValue>> parse(
-      Map<Source, List<ReportField>> reported, List<SetAside> problems) {
+  public Map<Source.Field, List<ReportedValue>> parse(
+      Map<Source, List<ReportField>> reported, List<RejectedField> problems) {
     Map<Source.Field, Parsed> current = new HashMap<>();
     Map<Source.Field, List<ReportedValue>> values = new LinkedHashMap<>();
     group(reported, problems)
-        .forEach(
-            (key, raw) -> {
-              Parsed parsed = parse(key.field(), raw, previous.get(key));
-              current.put(key, parsed);
-              if (parsed.error() != null) {
-                problems.addAll(key.setAside(Reason.MALFORMED, parsed.error()));
-              }
-              if (parsed.good() != null) {
-                values.put(key, parsed.good());
-              }
-            });
+        .forEach((key, raw) -> {
+          Parsed parsed = parse(key.field(), raw, previous.get(key));
+          current.put(key, parsed);
+          if (parsed.error() != null) {
+            problems.addAll(key.setAside(Reason.MALFORMED, parsed.error()));
+          }
+          if (parsed.good() != null) {
+            values.put(key, parsed.good());
+          }
+        });
     previous = current;
     fit(values, problems);
     return values;
@@ -61,23 +60,19 @@ final class ReportParser {
   }
 
   private static Map<Source.Field, List<ByteString>> group(
-      Map<Source, List<ReportField>> reported, List<SetAside> problems) {
+      Map<Source, List<ReportField>> reported, List<RejectedField> problems) {
     Map<Source.Field, List<ByteString>> grouped = new LinkedHashMap<>();
-    reported.forEach(
-        (source, fields) -> {
-          for (ReportField each : fields) {
-            CnrField.of(each)
-                .ifPresentOrElse(
-                    field ->
-                        grouped
-                            .computeIfAbsent(
-                                new Source.Field(source, field), k -> new ArrayList<>())
-                            .add(each.getValue()),
-                    () ->
-                        problems.addAll(
-                            source.setAside(OTHER, Reason.UNKNOWN_FIELD, unknown(each))));
-          }
-        });
+    reported.forEach((source, fields) -> {
+      for (ReportField each : fields) {
+        CnrField.of(each)
+            .ifPresentOrElse(
+                field ->
+                    grouped
+                        .computeIfAbsent(new Source.Field(source, field), k -> new ArrayList<>())
+                        .add(each.getValue()),
+                () -> problems.addAll(source.setAside(OTHER, Reason.UNKNOWN_FIELD, unknown(each))));
+      }
+    });
     return grouped;
   }
 
@@ -88,7 +83,8 @@ final class ReportParser {
   }
 
   /** Drops the largest first, so that one greedy plugin does not crowd out the rest. */
-  private static void fit(Map<Source.Field, List<ReportedValue>> values, List<SetAside> problems) {
+  private static void fit(
+      Map<Source.Field, List<ReportedValue>> values, List<RejectedField> problems) {
     Map<Source.Field, Long> sizes = new LinkedHashMap<>();
     values.forEach(
         (key, each) -> sizes.put(key, each.stream().mapToLong(ReportedValue::size).sum()));

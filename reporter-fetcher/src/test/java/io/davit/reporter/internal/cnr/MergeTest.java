@@ -1,20 +1,20 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
-import static io.davit.reporter.CnrField.CONDITIONS;
-import static io.davit.reporter.CnrField.FINALIZERS;
-import static io.davit.reporter.CnrField.LABELS;
-import static io.davit.reporter.CnrField.METRICS;
-import static io.davit.reporter.CnrField.POLICY;
-import static io.davit.reporter.CnrField.PROPERTIES;
-import static io.davit.reporter.CnrField.RESOURCES;
-import static io.davit.reporter.CnrField.TAINTS;
-import static io.davit.reporter.CnrField.ZONES;
 import static io.davit.reporter.Json.json;
 import static io.davit.reporter.Json.value;
+import static io.davit.reporter.internal.cnr.CnrField.CONDITIONS;
+import static io.davit.reporter.internal.cnr.CnrField.FINALIZERS;
+import static io.davit.reporter.internal.cnr.CnrField.LABELS;
+import static io.davit.reporter.internal.cnr.CnrField.METRICS;
+import static io.davit.reporter.internal.cnr.CnrField.POLICY;
+import static io.davit.reporter.internal.cnr.CnrField.PROPERTIES;
+import static io.davit.reporter.internal.cnr.CnrField.RESOURCES;
+import static io.davit.reporter.internal.cnr.CnrField.TAINTS;
+import static io.davit.reporter.internal.cnr.CnrField.ZONES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
-import io.davit.reporter.Merge.Outcome;
+import io.davit.reporter.internal.cnr.Merge.Outcome;
 import java.util.Arrays;
 import java.util.Set;
 import org.junit.jupiter.api.Test;

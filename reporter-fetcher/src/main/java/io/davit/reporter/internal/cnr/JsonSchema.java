@@ -1,4 +1,4 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
@@ -27,21 +27,21 @@ import tools.jackson.databind.node.ObjectNode;
  *
  * <p>Nodes are never changed once returned, so results share them freely.
  */
-interface Shape {
+public interface JsonSchema {
   JsonNodeFactory NODES = JsonNodeFactory.instance;
 
-  Shape TEXT = value -> NODES.stringNode(text(value));
+  JsonSchema TEXT = value -> NODES.stringNode(text(value));
 
-  Shape QUANTITY =
+  JsonSchema QUANTITY =
       value ->
           NODES.stringNode(
-              Quantity.parse(value.isNumber() ? value.toString() : text(value)).toString());
+              Quantity.parse(value.isNumber() ? value.asString() : text(value)).toString());
 
-  Shape TIME = Shape::time;
+  JsonSchema TIME = JsonSchema::time;
 
-  Shape INTEGER = value -> expect(value, value.isInt(), "a whole number");
+  JsonSchema INTEGER = value -> expect(value, value.isInt(), "a whole number");
 
-  Shape FLAG = value -> expect(value, value.isBoolean(), "true or false");
+  JsonSchema FLAG = value -> expect(value, value.isBoolean(), "true or false");
 
   /**
    * Returns the value without nulls and unknown keys.
@@ -52,7 +52,7 @@ interface Shape {
 
   /** Makes one value of several that describe the same thing. The first wins where they differ. */
   default JsonNode unite(List<JsonNode> values) {
-    return values.get(0);
+    return values.getFirst();
   }
 
   /** Returns a value that is to replace {@code stored}, with the keys of it that we do not know. */
@@ -61,7 +61,7 @@ interface Shape {
   }
 
   /** An object with free keys. */
-  record MapOf(Shape entry) implements Shape {
+  record MapOf(JsonSchema entry) implements JsonSchema {
     @Override
     public JsonNode clean(JsonNode value) {
       ObjectNode clean = NODES.objectNode();
@@ -83,16 +83,17 @@ interface Shape {
   }
 
   /** A list. Two items describe the same thing if they agree on all {@code keys}. */
-  record ListOf(Supplier<Shape> item, boolean sorted, List<String> keys) implements Shape {
-    static ListOf plain(Shape item) {
+  record ListOf(Supplier<JsonSchema> item, boolean sorted, List<String> keys)
+      implements JsonSchema {
+    static ListOf plain(JsonSchema item) {
       return new ListOf(() -> item, false, List.of());
     }
 
-    static ListOf sortedBy(Shape item, String... keys) {
+    static ListOf sortedBy(JsonSchema item, String... keys) {
       return new ListOf(() -> item, true, List.of(keys));
     }
 
-    static ListOf keyedBy(Shape item, String key) {
+    static ListOf keyedBy(JsonSchema item, String key) {
       return new ListOf(() -> item, false, List.of(key));
     }
 
@@ -117,7 +118,7 @@ interface Shape {
       }
       ArrayNode united = NODES.arrayNode(groups.size());
       for (List<JsonNode> same : groups.values()) {
-        united.add(same.size() == 1 ? same.get(0) : item.get().unite(same));
+        united.add(same.size() == 1 ? same.getFirst() : item.get().unite(same));
       }
       return united;
     }
@@ -131,27 +132,27 @@ interface Shape {
   }
 
   /** An object with fixed keys, which match whatever their case, as they do in Go. */
-  final class Struct implements Shape {
-    private record Member(String key, Shape shape) {}
+  final class Struct implements JsonSchema {
+    private record Member(String key, JsonSchema schema) {}
 
     private final Map<String, Member> members = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     private final List<String> required = new ArrayList<>();
     private final ObjectNode defaults = NODES.objectNode();
 
     /** Adds a key that is left out when it is empty. */
-    Struct optional(String key, Shape shape) {
-      members.put(key, new Member(key, shape));
+    Struct optional(String key, JsonSchema schema) {
+      members.put(key, new Member(key, schema));
       return this;
     }
 
-    Struct required(String key, Shape shape) {
+    Struct required(String key, JsonSchema schema) {
       required.add(key);
-      return optional(key, shape);
+      return optional(key, schema);
     }
 
-    Struct defaulted(String key, Shape shape, JsonNode otherwise) {
+    Struct defaulted(String key, JsonSchema schema, JsonNode otherwise) {
       defaults.set(key, otherwise);
-      return optional(key, shape);
+      return optional(key, schema);
     }
 
     @Override
@@ -160,7 +161,7 @@ interface Shape {
       for (Map.Entry<String, JsonNode> property : object(value).properties()) {
         Member member = members.get(property.getKey());
         if (member != null && !property.getValue().isNull()) {
-          JsonNode child = cleanAt(member.key(), member.shape(), property.getValue());
+          JsonNode child = cleanAt(member.key(), member.schema(), property.getValue());
           if (!isEmpty(child)) {
             clean.set(member.key(), child);
           }
@@ -180,7 +181,7 @@ interface Shape {
         List<JsonNode> present =
             values.stream().map(value -> value.get(member.key())).filter(Objects::nonNull).toList();
         if (!present.isEmpty()) {
-          united.set(member.key(), member.shape().unite(present));
+          united.set(member.key(), member.schema().unite(present));
         }
       }
       return united;
@@ -190,15 +191,14 @@ interface Shape {
     public JsonNode keepUnknown(JsonNode value, JsonNode stored) {
       ObjectNode kept = NODES.objectNode();
       value.forEachEntry(kept::set);
-      stored.forEachEntry(
-          (key, old) -> {
-            Member member = members.get(key);
-            if (member == null) {
-              kept.set(key, old);
-            } else if (value.has(key)) {
-              kept.set(key, member.shape().keepUnknown(value.get(key), old));
-            }
-          });
+      stored.forEachEntry((key, old) -> {
+        Member member = members.get(key);
+        if (member == null) {
+          kept.set(key, old);
+        } else if (value.has(key)) {
+          kept.set(key, member.schema().keepUnknown(value.get(key), old));
+        }
+      });
       return kept;
     }
   }
@@ -208,9 +208,9 @@ interface Shape {
     return value.isMissingNode() || (value.isContainer() && value.isEmpty());
   }
 
-  private static JsonNode cleanAt(Object step, Shape shape, JsonNode value) {
+  private static JsonNode cleanAt(Object step, JsonSchema schema, JsonNode value) {
     try {
-      return shape.clean(value);
+      return schema.clean(value);
     } catch (IllegalArgumentException e) {
       String rest = String.valueOf(e.getMessage());
       String here = "/" + Ascii.truncate(step.toString(), 64, "...");

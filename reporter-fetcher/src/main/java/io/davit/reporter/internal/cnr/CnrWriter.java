@@ -1,11 +1,13 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
 import static io.davit.kube.internal.http.Resource.CUSTOM_NODE_RESOURCES;
-import static io.davit.reporter.Shape.NODES;
+import static io.davit.reporter.internal.cnr.JsonSchema.NODES;
 
+import com.google.common.base.Strings;
 import com.google.common.collect.EvictingQueue;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Queues;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.http.ApiException;
 import io.davit.skeleton.Reports;
@@ -85,6 +87,11 @@ final class CnrWriter {
     stale = true;
   }
 
+  /** Whether the server has refused or amended something, and so is worth asking again. */
+  boolean hasVerdicts() {
+    return !rejected.isEmpty() || echoes.values().stream().anyMatch(CnrPatch.Echo::differs);
+  }
+
   /** Has the next write try again what the server refused or pruned, as its rules may change. */
   void forgetVerdicts() {
     rejected.clear();
@@ -97,7 +104,7 @@ final class CnrWriter {
    *
    * @throws ApiException if it failed for a reason that is no plugin's fault
    */
-  void write(Map<Source.Field, List<ReportedValue>> values, List<SetAside> problems) {
+  void write(Map<Source.Field, List<ReportedValue>> values, List<RejectedField> problems) {
     accepted.keySet().retainAll(values.keySet());
     rejected.entrySet().removeIf(e -> !e.getValue().values().equals(values.get(e.getKey())));
     try {
@@ -105,7 +112,7 @@ final class CnrWriter {
           this::invalidate, () -> metrics.time("update_cnr_cost", () -> writeWithRetries(values)));
     } finally {
       rejected.forEach(
-          (key, r) -> problems.addAll(key.setAside(SetAside.Reason.REJECTED, r.why())));
+          (key, r) -> problems.addAll(key.setAside(RejectedField.Reason.REJECTED, r.why())));
     }
   }
 
@@ -132,6 +139,7 @@ final class CnrWriter {
   private void readOrCreate() {
     try {
       remember(await(() -> api.get(CUSTOM_NODE_RESOURCES, "", name)));
+      ownership.adoptNoted(stored);
     } catch (ApiException e) {
       if (!e.isNotFound()) {
         metrics.countWriter("reporter_update_get_failed");
@@ -154,12 +162,11 @@ final class CnrWriter {
     Map<Source.Field, List<ReportedValue>> lastGood =
         Maps.filterKeys(accepted, key -> key.field().isStatus() == status);
     Map<Source.Field, List<ReportedValue>> wanted = new LinkedHashMap<>(lastGood);
-    values.forEach(
-        (key, each) -> {
-          if (key.field().isStatus() == status && !rejected.containsKey(key)) {
-            wanted.put(key, each);
-          }
-        });
+    values.forEach((key, each) -> {
+      if (key.field().isStatus() == status && !rejected.containsKey(key)) {
+        wanted.put(key, each);
+      }
+    });
     Map<Source.Field, List<ReportedValue>> written = wanted;
     try {
       apply(status, wanted);
@@ -213,8 +220,8 @@ final class CnrWriter {
       }
       String why = refusal.status().path("message").asString("status " + refusal.code());
       rejected.put(
-          doubtful.get(0).getKey(),
-          new Rejection(doubtful.get(0).getValue(), "the API server refuses it: " + why));
+          doubtful.getFirst().getKey(),
+          new Rejection(doubtful.getFirst().getValue(), "the API server refuses it: " + why));
     } else {
       int half = doubtful.size() / 2;
       admit(status, good, doubtful.subList(0, half));
@@ -242,26 +249,47 @@ final class CnrWriter {
   private void apply(boolean status, Map<Source.Field, List<ReportedValue>> values) {
     CnrPatch patch = patch(status, values);
     Map<CnrField, Set<String>> before = ownership.claim(patch.owned());
-    patch.withholdUnrecorded(ownership);
-    if (!patch.isEmpty()) {
-      try {
-        metrics.time(
-            status ? "update_cnr_status_cost" : "update_cnr_spec_metadata_cost",
-            () -> remember(send(api, status, patch)));
-      } catch (ApiException e) {
-        metrics.countUpdate(status, false);
-        if (e.code() / 100 == 4) {
-          // Certainly not written, so an entry of that name is still someone else's.
-          ownership.set(before);
-        }
-        throw e;
+    try {
+      if (updateNote()) {
+        patch = patch(status, values);
       }
-      metrics.countUpdate(status, true);
-      patch
-          .changed()
-          .forEach((field, sent) -> echoes.put(field, new CnrPatch.Echo(sent, field.in(stored))));
+      patch.withholdUnrecorded(ownership);
+      if (!patch.isEmpty()) {
+        store(status, patch);
+      }
+    } catch (ApiException e) {
+      metrics.countUpdate(status, false);
+      if (e.code() / 100 == 4) {
+        // Certainly not written, so an entry of that name is still someone else's.
+        ownership.set(before);
+      }
+      throw e;
     }
     ownership.set(patch.owned());
+    updateNote();
+  }
+
+  private void store(boolean status, CnrPatch patch) {
+    metrics.time(
+        status ? "update_cnr_status_cost" : "update_cnr_spec_metadata_cost",
+        () -> remember(send(api, status, patch)));
+    metrics.countUpdate(status, true);
+    patch
+        .changed()
+        .forEach((field, sent) -> echoes.put(field, new CnrPatch.Echo(sent, field.in(stored))));
+  }
+
+  /** Keeps on the object what the disk has no record of, and says whether that took a write. */
+  @CanIgnoreReturnValue
+  private boolean updateNote() {
+    String note = ownership.note();
+    if (note.equals(Ownership.noteIn(stored))) {
+      return false;
+    }
+    ObjectNode body = CnrPatch.emptyBody(stored);
+    body.withObject("/metadata/annotations").put(Ownership.NOTE, Strings.emptyToNull(note));
+    remember(await(() -> api.patch(CUSTOM_NODE_RESOURCES, "", name, body)));
+    return true;
   }
 
   private CnrPatch patch(boolean status, Map<Source.Field, List<ReportedValue>> values) {
@@ -269,11 +297,10 @@ final class CnrWriter {
   }
 
   private ObjectNode send(KubeApi via, boolean status, CnrPatch patch) {
-    return await(
-        () ->
-            status
-                ? via.patchStatus(CUSTOM_NODE_RESOURCES, "", name, patch.body())
-                : via.patch(CUSTOM_NODE_RESOURCES, "", name, patch.body()));
+    return await(() ->
+        status
+            ? via.patchStatus(CUSTOM_NODE_RESOURCES, "", name, patch.body())
+            : via.patch(CUSTOM_NODE_RESOURCES, "", name, patch.body()));
   }
 
   private void remember(ObjectNode object) {

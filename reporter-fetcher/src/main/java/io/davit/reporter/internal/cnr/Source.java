@@ -1,4 +1,4 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
 import java.util.List;
 
@@ -7,20 +7,23 @@ import java.util.List;
  *
  * @param converted the converted kind; empty if the plugin reported the field itself
  */
-record Source(List<String> plugins, String converted) {
-  static Source of(String plugin) {
+public record Source(List<String> plugins, String converted) {
+  public static Source of(String plugin) {
     return new Source(List.of(plugin), "");
   }
 
   /** One field as one source reports it. Its values are published or set aside together. */
-  record Field(Source source, CnrField field) {
-    List<SetAside> setAside(SetAside.Reason reason, String why) {
+  public record Field(Source source, CnrField field) {
+    public List<RejectedField> setAside(RejectedField.Reason reason, String why) {
       return source.setAside(field.toString(), reason, field + " is set aside: " + why);
     }
   }
 
-  List<SetAside> setAside(String fieldTag, SetAside.Reason reason, String message) {
+  public List<RejectedField> setAside(
+      String fieldTag, RejectedField.Reason reason, String message) {
     String text = converted.isEmpty() ? message : "converted from " + converted + ", " + message;
-    return plugins.stream().map(plugin -> new SetAside(plugin, fieldTag, reason, text)).toList();
+    return plugins.stream()
+        .map(plugin -> new RejectedField(plugin, fieldTag, reason, text))
+        .toList();
   }
 }

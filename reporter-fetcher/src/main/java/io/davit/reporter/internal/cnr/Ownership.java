@@ -1,25 +1,34 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
+import com.google.common.base.Splitter;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
+import com.google.protobuf.ByteString;
+import io.davit.kube.internal.http.JsonTrees;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Which fields, and which entries of shared fields, the agent wrote and so may take out again.
  * Entries are saved before they are written and forgotten after they are removed, so that a crash
- * at any point leaves none behind. For one thread.
+ * at any point leaves none behind. What cannot wait for the disk is noted on the object instead.
+ * For one thread.
  */
 final class Ownership {
+  /** The annotation that lists the fields which the agent wrote without a record on disk. */
+  static final String NOTE = "reporter.davit.io/unrecorded-fields";
+
   private static final String CHECKPOINT = "reporter-owned-fields";
 
   private final ReportCheckpoints checkpoints;
@@ -81,11 +90,10 @@ final class Ownership {
   Map<CnrField, Set<String>> claim(Map<CnrField, Set<String>> entries) {
     Map<CnrField, Set<String>> before = new EnumMap<>(CnrField.class);
     Map<CnrField, Set<String>> both = new EnumMap<>(CnrField.class);
-    entries.forEach(
-        (field, added) -> {
-          before.put(field, of(field));
-          both.put(field, Sets.union(of(field), added).immutableCopy());
-        });
+    entries.forEach((field, added) -> {
+      before.put(field, of(field));
+      both.put(field, Sets.union(of(field), added).immutableCopy());
+    });
     set(both);
     return before;
   }
@@ -95,11 +103,35 @@ final class Ownership {
     unsaved |= entries.entrySet().stream().anyMatch(e -> !of(e.getKey()).equals(e.getValue()));
     owned.putAll(entries);
     if (unsaved && lockedOut.isPresent()) {
-      checkpoints.writeFailed(CHECKPOINT, lockedOut.get());
+      checkpoints.recordFailed(lockedOut.get());
     } else if (unsaved) {
-      unsaved = !checkpoints.write(CHECKPOINT, encode());
+      unsaved = !checkpoints.record(CHECKPOINT, encode());
       if (!unsaved) {
         recorded = Maps.toMap(EnumSet.allOf(CnrField.class), this::of);
+      }
+    }
+  }
+
+  /** What the object's {@link #NOTE} must say now; empty if it needs none. */
+  String note() {
+    return Arrays.stream(CnrField.values())
+        .filter(field ->
+            Sets.difference(of(field), recorded(field)).stream()
+                .anyMatch(entry -> Merge.cannotWait(field, entry)))
+        .map(CnrField::toString)
+        .collect(Collectors.joining(","));
+  }
+
+  static String noteIn(JsonNode object) {
+    return CnrField.ANNOTATIONS.in(object).path(NOTE).asString("");
+  }
+
+  /** Takes over the fields that an earlier run noted on the object. */
+  void adoptNoted(JsonNode object) {
+    List<String> noted = Splitter.on(',').splitToList(noteIn(object));
+    for (CnrField field : CnrField.values()) {
+      if (noted.contains(field.toString())) {
+        var unused = claim(Map.of(field, Merge.entriesThatCannotWait(field, field.in(object))));
       }
     }
   }
@@ -109,15 +141,15 @@ final class Ownership {
   }
 
   private byte[] encode() {
-    ObjectNode json = Shape.NODES.objectNode();
+    ObjectNode json = JsonSchema.NODES.objectNode();
     owned.forEach((field, entries) -> entries.forEach(json.putArray(field.toString())::add));
-    return JsonMapper.shared().writeValueAsBytes(json);
+    return JsonTrees.write(json);
   }
 
   private static Map<CnrField, Set<String>> decode(byte[] payload) throws IOException {
     Map<CnrField, Set<String>> owned = new EnumMap<>(CnrField.class);
     try {
-      JsonNode json = JsonMapper.shared().readTree(payload);
+      JsonNode json = JsonTrees.read(ByteString.copyFrom(payload));
       for (CnrField field : CnrField.values()) {
         Set<String> entries = new TreeSet<>();
         json.path(field.toString()).forEach(entry -> entries.add(entry.asString()));

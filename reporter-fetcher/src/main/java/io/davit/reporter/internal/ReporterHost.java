@@ -1,15 +1,21 @@
-package io.davit.reporter;
+package io.davit.reporter.internal;
 
 import io.davit.core.ComponentHealth;
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.concurrent.Futures;
 import io.davit.core.internal.concurrent.ListenerQueue;
+import io.davit.core.internal.discovery.Discovery;
 import io.davit.core.internal.discovery.EndpointRegistry;
 import io.davit.core.internal.discovery.PluginType;
+import io.davit.core.internal.status.Metrics;
 import io.davit.proto.reporter.GetReportContentResponse;
 import io.davit.proto.reporter.GroupVersionKind;
+import io.davit.reporter.ReportConverter;
+import io.davit.reporter.ReportListener;
+import io.davit.reporter.internal.cnr.CnrSync;
+import io.davit.reporter.internal.cnr.ReportCheckpoints;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,8 +25,8 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** A running manager: joins the cache to what follows it. Confined to the loop. */
-final class Session implements ReportCache.Observer {
-  record Settings(
+public final class ReporterHost implements ReportCache.Observer {
+  public record Settings(
       List<ReportListener> listeners,
       Map<GroupVersionKind, ReportConverter> converters,
       Duration pollInterval,
@@ -28,11 +34,11 @@ final class Session implements ReportCache.Observer {
       Duration gracePeriod,
       Duration writeInterval) {}
 
-  final ReportCache cache;
-  final EndpointRegistry<Endpoint> registry;
-  final @Nullable Destination destination;
+  public final ReportCache cache;
+  public final EndpointRegistry<ReporterEndpoint> registry;
+  public final @Nullable CnrSync sync;
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
   private final Duration pollInterval;
   private final ReportCheckpoints checkpoints;
   private final Publisher publisher;
@@ -40,29 +46,34 @@ final class Session implements ReportCache.Observer {
       new ArrayList<>();
   private Cancellable polling = Cancellable.NONE;
 
-  Session(
-      ComponentRuntime runtime,
+  public ReporterHost(
+      EventLoop loop,
+      Metrics metrics,
       Settings settings,
       ReportCheckpoints checkpoints,
-      @Nullable Destination destination) {
-    this.runtime = runtime;
+      @Nullable CnrSync sync) {
+    this.loop = loop;
     this.checkpoints = checkpoints;
-    this.destination = destination;
+    this.sync = sync;
     pollInterval = settings.pollInterval();
-    cache = new ReportCache(runtime, settings.callTimeout(), settings.gracePeriod(), this);
-    registry = new EndpointRegistry<>(runtime, PluginType.REPORTER, settings.gracePeriod(), cache);
+    cache =
+        new ReportCache(
+            loop, metrics, pollInterval, settings.callTimeout(), settings.gracePeriod(), this);
+    registry = new EndpointRegistry<>(loop, PluginType.REPORTER, settings.gracePeriod(), cache);
     publisher =
         new Publisher(
-            runtime,
+            loop,
+            metrics,
             cache.endpoints(),
             settings.converters(),
             settings.writeInterval(),
-            destination);
+            sync);
     for (ReportListener listener : settings.listeners()) {
       String label = "report listener " + (listeners.size() + 1);
       listeners.add(
           new ListenerQueue<>(
-              runtime,
+              loop,
+              metrics,
               label,
               settings.callTimeout(),
               (plugin, report) -> tell(listener, plugin, report)));
@@ -79,16 +90,16 @@ final class Session implements ReportCache.Observer {
     }
   }
 
-  void start(Map<String, GetReportContentResponse> saved) {
-    saved.forEach(
-        (name, report) -> {
-          cache.restore(name, report);
-          registry.restore(name);
-          listeners.forEach(listener -> listener.changed(name, Optional.of(report)));
-        });
+  public void start(Map<String, GetReportContentResponse> saved, Discovery discovery) {
+    loop.check();
+    saved.forEach((name, report) -> {
+      cache.restore(name, report);
+      registry.restore(name);
+      listeners.forEach(listener -> listener.changed(name, Optional.of(report)));
+    });
     publisher.start();
-    registry.discover();
-    polling = runtime.loop().every(pollInterval, cache::poll);
+    registry.discover(discovery);
+    polling = loop.every(pollInterval, cache::poll);
   }
 
   @Override
@@ -103,32 +114,30 @@ final class Session implements ReportCache.Observer {
     publisher.changed(plugin);
   }
 
-  List<PluginStatus> plugins() {
+  public List<PluginStatus> plugins() {
     return registry.plugins().stream()
-        .map(
-            status ->
-                cache.isCurrent(status) ? status.withProblems(problems(status.name())) : status)
+        .map(status ->
+            cache.isCurrent(status) ? status.withProblems(problems(status.name())) : status)
         .toList();
   }
 
   private List<String> problems(String plugin) {
     List<String> problems = new ArrayList<>(publisher.problems(plugin));
-    cache.endpoint(plugin).flatMap(Endpoint::pollFailure).ifPresent(problems::add);
+    cache.endpoint(plugin).flatMap(ReporterEndpoint::pollFailure).ifPresent(problems::add);
     return problems;
   }
 
-  ComponentHealth health() {
-    ComponentHealth health = destination == null ? ComponentHealth.OK : destination.health();
+  public ComponentHealth health() {
+    ComponentHealth health = publisher.health();
     for (ListenerQueue<?, ?> listener : listeners) {
       health = health.and(listener.health());
     }
-    return health.and(
-        checkpoints.problem().map(ComponentHealth::degraded).orElse(ComponentHealth.OK));
+    return health.and(new ComponentHealth(true, true, checkpoints.problems()));
   }
 
   /** Any thread. The future completes when nothing is being written any more. */
-  CompletableFuture<?> close() {
-    return runtime.loop().call(this::stop);
+  public CompletableFuture<?> close() {
+    return loop.call(this::stop);
   }
 
   private CompletableFuture<?> stop() {

@@ -1,4 +1,4 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
 import com.google.common.base.Splitter;
 import io.davit.proto.reporter.GetReportContentResponse;
@@ -9,7 +9,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Function;
 
 /**
@@ -51,21 +50,20 @@ final class LastGood {
     }
     saved = Map.copyOf(values);
     GetReportContentResponse.Builder report = GetReportContentResponse.newBuilder();
-    values.forEach(
-        (key, each) -> {
-          ReportContent.Builder content = report.addContentBuilder();
-          content
-              .getGroupVersionKindBuilder()
-              .setGroup(String.join("\n", key.source().plugins()))
-              .setKind(key.source().converted());
-          for (ReportedValue value : each) {
-            content
-                .addFieldBuilder()
-                .setFieldType(key.field().type)
-                .setFieldName(key.field().goName)
-                .setValue(value.bytes());
-          }
-        });
-    checkpoints.save(CHECKPOINT, Optional.of(report.build()));
+    values.forEach((key, each) -> {
+      ReportContent.Builder content = report.addContentBuilder();
+      content
+          .getGroupVersionKindBuilder()
+          .setGroup(String.join("\n", key.source().plugins()))
+          .setKind(key.source().converted());
+      for (ReportedValue value : each) {
+        content
+            .addFieldBuilder()
+            .setFieldType(key.field().type)
+            .setFieldName(key.field().goName)
+            .setValue(value.bytes());
+      }
+    });
+    checkpoints.save(CHECKPOINT, report.build());
   }
 }

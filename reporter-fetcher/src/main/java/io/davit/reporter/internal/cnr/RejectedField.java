@@ -1,4 +1,4 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
 import io.davit.core.internal.text.Errors;
 
@@ -7,10 +7,10 @@ import io.davit.core.internal.text.Errors;
  *
  * @param fieldTag a known field or {@link #OTHER}, never a plugin's own text, as it tags a metric
  */
-record SetAside(String plugin, String fieldTag, Reason reason, String message) {
-  static final String OTHER = "other";
+public record RejectedField(String plugin, String fieldTag, Reason reason, String message) {
+  public static final String OTHER = "other";
 
-  enum Reason {
+  public enum Reason {
     UNKNOWN_KIND,
     UNKNOWN_FIELD,
     MALFORMED,
@@ -19,7 +19,7 @@ record SetAside(String plugin, String fieldTag, Reason reason, String message) {
     REJECTED
   }
 
-  SetAside {
+  public RejectedField {
     message = Errors.oneLine(message);
   }
 }

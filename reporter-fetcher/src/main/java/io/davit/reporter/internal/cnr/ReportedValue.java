@@ -1,14 +1,14 @@
-package io.davit.reporter;
+package io.davit.reporter.internal.cnr;
 
 import com.google.protobuf.ByteString;
+import io.davit.kube.internal.http.JsonTrees;
 import java.util.Comparator;
 import tools.jackson.core.JacksonException;
+import tools.jackson.core.ObjectReadContext;
 import tools.jackson.core.StreamReadConstraints;
 import tools.jackson.core.TokenStreamFactory;
 import tools.jackson.core.json.JsonFactory;
-import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.json.JsonMapper;
 
 /**
  * The checked value of one reported field.
@@ -16,25 +16,22 @@ import tools.jackson.databind.json.JsonMapper;
  * @param bytes as reported, which decides its place in a merge
  * @param size how many bytes it takes as published
  */
-record ReportedValue(ByteString bytes, JsonNode json, int size) {
+public record ReportedValue(ByteString bytes, JsonNode json, int size) {
   static final int MAX_DEPTH = 32;
   static final int MAX_TOKENS = 150_000;
 
   /** Katalyst's order: as text, of the bytes printed the way Go does, {@code [123 34 125]}. */
   static final Comparator<ByteString> KATALYST_ORDER = ReportedValue::compareAsPrinted;
 
-  private static final JsonMapper MAPPER =
-      JsonMapper.builder(
-              JsonFactory.builder()
-                  .streamReadConstraints(
-                      StreamReadConstraints.builder()
-                          .maxNestingDepth(MAX_DEPTH)
-                          .maxTokenCount(MAX_TOKENS)
-                          .build())
-                  // Otherwise keys from plugins would stay in a table shared by all parsers.
-                  .disable(TokenStreamFactory.Feature.CANONICALIZE_PROPERTY_NAMES)
+  private static final JsonFactory FACTORY =
+      JsonFactory.builder()
+          .streamReadConstraints(
+              StreamReadConstraints.builder()
+                  .maxNestingDepth(MAX_DEPTH)
+                  .maxTokenCount(MAX_TOKENS)
                   .build())
-          .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
+          // Otherwise keys from plugins would stay in a table shared by all parsers.
+          .disable(TokenStreamFactory.Feature.CANONICALIZE_PROPERTY_NAMES)
           .build();
 
   /**
@@ -42,18 +39,20 @@ record ReportedValue(ByteString bytes, JsonNode json, int size) {
    *
    * @throws IllegalArgumentException saying what is wrong with it
    */
-  static ReportedValue parse(CnrField field, ByteString bytes) {
+  public static ReportedValue parse(CnrField field, ByteString bytes) {
     JsonNode json;
     try {
-      json = MAPPER.readTree(bytes.toStringUtf8());
+      json =
+          JsonTrees.read(
+              FACTORY.createParser(ObjectReadContext.empty(), bytes.toStringUtf8()), true);
     } catch (JacksonException e) {
       throw new IllegalArgumentException("cannot read its JSON: " + e.getOriginalMessage(), e);
     }
     if (json.isMissingNode()) {
       throw new IllegalArgumentException("it holds no JSON; to clear a field, report null");
     }
-    JsonNode clean = json.isNull() ? MAPPER.missingNode() : field.shape.clean(json);
-    return new ReportedValue(bytes, clean, MAPPER.writeValueAsBytes(clean).length);
+    JsonNode clean = json.isNull() ? JsonSchema.NODES.missingNode() : field.schema.clean(json);
+    return new ReportedValue(bytes, clean, JsonTrees.write(clean).length);
   }
 
   private static int compareAsPrinted(ByteString a, ByteString b) {
