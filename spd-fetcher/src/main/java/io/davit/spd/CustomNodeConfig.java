@@ -2,10 +2,8 @@ package io.davit.spd;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.util.HashMap;
+import io.davit.spd.internal.Fields;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -22,7 +20,6 @@ public final class CustomNodeConfig {
   private final String name;
   private final List<Target> serviceProfiles;
   private final List<Target> customConfigs;
-  private final Map<ProfileKey, String> hashes = new HashMap<>();
 
   /** Takes the tree over. Throws {@link IllegalArgumentException} if it is not a CNC. */
   CustomNodeConfig(ObjectNode tree) {
@@ -31,9 +28,6 @@ public final class CustomNodeConfig {
     Fields status = Fields.of(tree).get("status");
     serviceProfiles = status.get("serviceProfileConfigList").list(CustomNodeConfig::target);
     customConfigs = status.get("katalystCustomConfigList").list(CustomNodeConfig::target);
-    for (Target target : serviceProfiles) {
-      hashes.putIfAbsent(new ProfileKey(target.namespace(), target.name()), target.hash().strip());
-    }
   }
 
   private static Target target(Fields entry) {
@@ -65,10 +59,6 @@ public final class CustomNodeConfig {
   /** The whole object as the API server sent it, less {@code metadata.managedFields}. */
   public String toJson() {
     return new String(json, UTF_8);
-  }
-
-  Optional<String> hash(ProfileKey key) {
-    return Optional.ofNullable(hashes.get(key)).filter(hash -> !hash.isEmpty());
   }
 
   @Override

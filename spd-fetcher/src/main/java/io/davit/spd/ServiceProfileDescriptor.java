@@ -2,9 +2,15 @@ package io.davit.spd;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.protobuf.ByteString;
 import io.davit.core.PodView;
 import io.davit.core.Quantity;
 import io.davit.core.internal.text.Errors;
+import io.davit.kube.internal.http.JsonEncoding;
+import io.davit.kube.internal.http.JsonTrees;
+import io.davit.spd.internal.Baselines;
+import io.davit.spd.internal.Fields;
+import io.davit.spd.internal.SpdHash;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -65,8 +71,8 @@ public final class ServiceProfileDescriptor {
    */
   public static ServiceProfileDescriptor fromJson(String json) {
     try {
-      if (JsonMapper.shared().readTree(json) instanceof ObjectNode tree) {
-        return new ServiceProfileDescriptor(tree);
+      if (JsonTrees.read(ByteString.copyFromUtf8(json)) instanceof ObjectNode tree) {
+        return new ServiceProfileDescriptor(JsonEncoding.object(tree));
       }
     } catch (JacksonException e) {
       throw new IllegalArgumentException("a profile must be JSON: " + e.getOriginalMessage(), e);
@@ -108,18 +114,13 @@ public final class ServiceProfileDescriptor {
     return new String(json, UTF_8);
   }
 
-  byte[] jsonBytes() {
-    return json;
-  }
-
   /** The worst level among the business indicators. Each must have a current value. */
   public PerformanceLevel performanceLevel() {
-    return query(
-        () ->
-            Bounds.byName(spec.businessIndicators()).entrySet().stream()
-                .map(indicator -> indicator.getValue().rate(current(indicator.getKey())))
-                .max(Comparator.naturalOrder())
-                .orElse(PerformanceLevel.UNKNOWN));
+    return query(() ->
+        Bounds.byName(spec.businessIndicators()).entrySet().stream()
+            .map(indicator -> indicator.getValue().rate(current(indicator.getKey())))
+            .max(Comparator.naturalOrder())
+            .orElse(PerformanceLevel.UNKNOWN));
   }
 
   private float current(String indicator) {
@@ -127,10 +128,9 @@ public final class ServiceProfileDescriptor {
         .filter(entry -> entry.name().equals(indicator))
         .flatMap(entry -> entry.current().stream())
         .findFirst()
-        .orElseThrow(
-            () ->
-                new IllegalArgumentException(
-                    "indicator " + Errors.quote(indicator) + " has no current value"));
+        .orElseThrow(() ->
+            new IllegalArgumentException(
+                "indicator " + Errors.quote(indicator) + " has no current value"));
   }
 
   /** The bounds of each system indicator, by name. */
@@ -153,16 +153,13 @@ public final class ServiceProfileDescriptor {
 
   /** As {@link #extendedIndicator(Class, PodView)}, for an entry of any name. */
   public <T> Optional<Extended<T>> extendedIndicator(String name, Class<T> type, PodView pod) {
-    return query(
-        () ->
-            spec.extendedIndicators().stream()
-                .filter(entry -> entry.name().equals(name))
-                .findFirst()
-                .map(
-                    entry ->
-                        new Extended<>(
-                            payload(entry, type),
-                            new Baselines(annotations).includes(pod, entry))));
+    return query(() ->
+        spec.extendedIndicators().stream()
+            .filter(entry -> entry.name().equals(name))
+            .findFirst()
+            .map(entry ->
+                new Extended<>(
+                    payload(entry, type), new Baselines(annotations).includes(pod, entry))));
   }
 
   private static <T> T payload(SpdSpec.ExtendedIndicator entry, Class<T> type) {
@@ -192,13 +189,12 @@ public final class ServiceProfileDescriptor {
    */
   public List<Quantity> aggregateMetrics(
       String resource, String podAggregator, Aggregator containers) {
-    return query(
-        () ->
-            status.aggMetrics().stream()
-                .filter(series -> series.aggregator().equals(podAggregator))
-                .flatMap(series -> series.items().stream())
-                .flatMap(sample -> containers.combine(usage(sample, resource)).stream())
-                .toList());
+    return query(() ->
+        status.aggMetrics().stream()
+            .filter(series -> series.aggregator().equals(podAggregator))
+            .flatMap(series -> series.items().stream())
+            .flatMap(sample -> containers.combine(usage(sample, resource)).stream())
+            .toList());
   }
 
   private static List<Quantity> usage(SpdStatus.Sample sample, String resource) {

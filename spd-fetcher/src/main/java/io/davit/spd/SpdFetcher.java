@@ -9,11 +9,20 @@ import io.davit.core.Component;
 import io.davit.core.ComponentHealth;
 import io.davit.core.PodView;
 import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.concurrent.Futures;
+import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Checks;
 import io.davit.core.internal.text.Errors;
 import io.davit.core.internal.text.Names;
 import io.davit.kube.internal.KubeApi;
+import io.davit.spd.internal.Entry;
+import io.davit.spd.internal.InvalidNames;
+import io.davit.spd.internal.ProfileCache;
+import io.davit.spd.internal.ProfileCheckpoints;
+import io.davit.spd.internal.ProfileKey;
+import io.davit.spd.internal.ProfileTable;
+import io.davit.spd.internal.SpdSettings;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
 import java.time.Duration;
@@ -51,10 +60,10 @@ public final class SpdFetcher extends Component {
   private final SpdSettings settings;
   private final Function<PodView, Optional<String>> resolver;
   private final @Nullable KubernetesClient client;
-  private final ProfileTable table = new ProfileTable();
+  private final ProfileTable table = new ProfileTable(SpdLookup::new);
   private volatile @Nullable Running running;
 
-  private record Running(ComponentRuntime runtime, ProfileCache cache) {}
+  private record Running(EventLoop loop, ProfileCache cache, InvalidNames invalid) {}
 
   private SpdFetcher(Builder builder) {
     super("spd-fetcher", builder);
@@ -64,7 +73,9 @@ public final class SpdFetcher extends Component {
             builder.lookupTimeout,
             builder.unusedTimeout,
             builder.requestsPerSecond,
-            List.copyOf(builder.listeners));
+            List.copyOf(builder.listeners),
+            ServiceProfileDescriptor::new,
+            CustomNodeConfig::new);
     resolver = builder.resolver;
     client = builder.client;
   }
@@ -74,9 +85,14 @@ public final class SpdFetcher extends Component {
     return new Builder();
   }
 
-  /** Looks up the profile that the pod names, in the pod's namespace. */
+  /**
+   * Looks up the profile that the pod names, in the pod's namespace. A pod that names one which
+   * cannot exist has none, and is named in the log and in health.
+   */
   public SpdLookup lookup(PodView pod) {
-    return profileName(pod).map(name -> lookup(pod.namespace(), name)).orElse(SpdLookup.NOT_NAMED);
+    return profileName(pod)
+        .map(name -> forPod(pod, lookup(pod.namespace(), name)))
+        .orElse(SpdLookup.NOT_NAMED);
   }
 
   /**
@@ -91,7 +107,7 @@ public final class SpdFetcher extends Component {
   /** As {@link #lookup(PodView)}, without blocking. */
   public CompletableFuture<SpdLookup> lookupAsync(PodView pod) {
     return profileName(pod)
-        .map(name -> lookupAsync(pod.namespace(), name))
+        .map(name -> lookupAsync(pod.namespace(), name).thenApply(answer -> forPod(pod, answer)))
         .orElseGet(() -> completedFuture(SpdLookup.NOT_NAMED));
   }
 
@@ -109,6 +125,18 @@ public final class SpdFetcher extends Component {
   /** This node's CNC as last seen; empty if it has none, or it has not been read. */
   public Optional<CustomNodeConfig> cnc() {
     return Optional.ofNullable(running).flatMap(now -> now.cache().cnc());
+  }
+
+  private SpdLookup forPod(PodView pod, SpdLookup answer) {
+    if (answer.status() != SpdLookup.Status.INVALID_NAME) {
+      return answer;
+    }
+    String problem =
+        Errors.oneLine(
+            "pod %s/%s has no profile: %s"
+                .formatted(pod.namespace(), pod.name(), answer.problem().orElseThrow()));
+    Optional.ofNullable(running).ifPresent(now -> now.invalid().seen(problem));
+    return SpdLookup.badlyNamed(problem);
   }
 
   private Optional<String> profileName(PodView pod) {
@@ -143,20 +171,24 @@ public final class SpdFetcher extends Component {
           new SpdLookup(SpdLookup.Status.INVALID_NAME, null, Errors.describe(e)));
     }
     Running now = running;
-    return now == null ? completedFuture(ProfileTable.NOT_RUNNING) : how.apply(now.cache(), key);
+    return now == null
+        ? completedFuture(SpdLookup.unavailable(ProfileTable.NOT_RUNNING))
+        : how.apply(now.cache(), key);
   }
 
   @Override
   protected void onStart(AgentContext context) throws IOException {
     ComponentRuntime runtime = ComponentRuntime.of(context);
     KubeApi api = KubeApi.of(runtime, client);
-    ProfileCheckpoints checkpoints = new ProfileCheckpoints(runtime, runtime.checkpoints());
+    EventLoop loop = runtime.loop();
+    Metrics metrics = runtime.metrics();
+    String nodeName = runtime.nodeName();
+    ProfileCheckpoints checkpoints = new ProfileCheckpoints(loop, metrics, runtime.checkpoints());
     List<ServiceProfileDescriptor> restored = checkpoints.load();
     ProfileCache cache =
-        runtime
-            .loop()
-            .call(() -> new ProfileCache(runtime, api, settings, table, checkpoints, restored));
-    running = new Running(runtime, cache);
+        loop.call(() ->
+            new ProfileCache(loop, metrics, api, nodeName, settings, table, checkpoints, restored));
+    running = new Running(loop, cache, new InvalidNames(loop));
   }
 
   @Override
@@ -164,7 +196,7 @@ public final class SpdFetcher extends Component {
     Running now = running;
     try {
       if (now != null) {
-        Futures.await(now.runtime().loop().call(now.cache()::close), Duration.ofSeconds(5));
+        Futures.await(now.loop().call(now.cache()::close), Duration.ofSeconds(5));
       }
     } finally {
       table.close();
@@ -173,7 +205,8 @@ public final class SpdFetcher extends Component {
 
   @Override
   protected ComponentHealth onHealth() {
-    return Objects.requireNonNull(running).cache().health();
+    Running now = Objects.requireNonNull(running);
+    return now.cache().health().and(new ComponentHealth(true, true, now.invalid().problems()));
   }
 
   /** Builds an {@link SpdFetcher}. */

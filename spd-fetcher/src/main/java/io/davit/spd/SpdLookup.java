@@ -24,11 +24,26 @@ public final class SpdLookup {
   private final Status status;
   private final Optional<ServiceProfileDescriptor> profile;
   private final @Nullable String problem;
+  private final boolean refuses;
 
   SpdLookup(Status status, @Nullable ServiceProfileDescriptor profile, @Nullable String problem) {
+    this(status, profile, problem, status == Status.UNAVAILABLE || status == Status.INVALID_NAME);
+  }
+
+  private SpdLookup(
+      Status status,
+      @Nullable ServiceProfileDescriptor profile,
+      @Nullable String problem,
+      boolean refuses) {
+    this.refuses = refuses;
     this.status = status;
     this.profile = Optional.ofNullable(profile);
     this.problem = problem;
+  }
+
+  /** A pod's owner may write anything, and that must not fail the caller's work on other pods. */
+  static SpdLookup badlyNamed(String problem) {
+    return new SpdLookup(Status.INVALID_NAME, null, problem, false);
   }
 
   static SpdLookup unavailable(String problem) {
@@ -40,13 +55,13 @@ public final class SpdLookup {
   }
 
   /**
-   * The profile; empty if there is no such profile or the pod names none.
+   * The profile; empty if there is no such profile or the pod names none that can exist.
    *
-   * @throws SpdException for {@code UNAVAILABLE} and {@code INVALID_NAME}, so that neither is taken
-   *     for absence
+   * @throws SpdException for {@code UNAVAILABLE} so that it is not taken for absence, and for an
+   *     {@code INVALID_NAME} that did not come from a pod
    */
   public Optional<ServiceProfileDescriptor> profile() {
-    if (problem != null && !isStale()) {
+    if (refuses && problem != null) {
       throw new SpdException(problem);
     }
     return profile;
@@ -60,11 +75,6 @@ public final class SpdLookup {
   /** Why the answer is stale, invalid or unavailable. */
   public Optional<String> problem() {
     return Optional.ofNullable(problem);
-  }
-
-  /** Whether there is nothing to count about this answer. */
-  boolean isConfirmedProfile() {
-    return status == Status.FOUND && problem == null;
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.davit.spd;
 
+import io.davit.spd.internal.Fields;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -46,7 +47,7 @@ public record SpdSpec(
     return new ExtendedIndicator(
         entry.text("name"),
         entry.get("baselinePercent").integer(),
-        entry.get("indicators").optional(payload -> payload.node().toString()));
+        entry.get("indicators").optional(Fields::json));
   }
 
   private static Indicator indicator(Fields entry) {

@@ -1,6 +1,8 @@
 package io.davit.spd;
 
 import io.davit.core.Quantity;
+import io.davit.spd.internal.Fields;
+import io.davit.spd.internal.GoText;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -31,10 +33,9 @@ public record SpdStatus(List<AggMetrics> aggMetrics, List<BusinessStatus> busine
         status.get("aggMetrics").list(SpdStatus::metrics),
         status
             .get("businessStatus")
-            .list(
-                entry ->
-                    new BusinessStatus(
-                        entry.text("name"), entry.get("current").optional(Fields::number))));
+            .list(entry ->
+                new BusinessStatus(
+                    entry.text("name"), entry.get("current").optional(Fields::number))));
   }
 
   private static AggMetrics metrics(Fields entry) {

@@ -10,14 +10,23 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.read.ListAppender;
 import io.davit.core.PodView;
+import io.davit.spd.internal.ProfileKey;
+import io.davit.spd.internal.ProfileTable;
+import io.davit.spd.internal.RequestQueue;
 import io.davit.testkit.FakeApiServer.Fault;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.slf4j.LoggerFactory;
 
 class LookupTest extends Rig {
   private static PodView naming(String profile) {
@@ -79,6 +88,62 @@ class LookupTest extends Rig {
 
     assertThat(gets()).isEmpty();
     assertThat(stateDir).isEmptyDirectory();
+  }
+
+  @Test
+  void aPodThatNamesAnImpossibleProfileHasNoneAndIsNamed() {
+    start();
+
+    assertThat(fetcher.lookup(naming("My_App")).profile()).isEmpty();
+    assertThat(fetcher.lookupAsync(naming("My_App")).join().profile()).isEmpty();
+
+    assertThat(problems())
+        .containsOnlyOnce("has no profile: profile name \"My_App\"")
+        .startsWith("pod ns/");
+    advanceUntil(() -> {
+      clock.advance(Duration.ofMinutes(1));
+      return !problems().contains("My_App");
+    });
+  }
+
+  @Test
+  void aProfilesMetersEndWithIt() {
+    server.put(SPD, profile("web", "h1"));
+    start(builder -> builder.unusedTimeout(Duration.ofSeconds(10)));
+    assertThat(hash("web")).isEqualTo("h1");
+    assertThat(hash("missing")).isEqualTo("none");
+    assertThat(meters.getMeters()).anyMatch(meter -> meter.getId().getTag("spdName") != null);
+
+    advanceUntil(() ->
+        meters.getMeters().stream().allMatch(meter -> meter.getId().getTag("spdName") == null));
+  }
+
+  @Test
+  void eachProfileFailsAndRecoversByItself() {
+    ListAppender<ILoggingEvent> logged = new ListAppender<>();
+    logged.list = new CopyOnWriteArrayList<>();
+    Logger logger = (Logger) LoggerFactory.getLogger("io.davit.spd");
+    logged.start();
+    logger.addAppender(logged);
+    logger.setLevel(Level.INFO);
+    try {
+      Fault first = server.refuse(request -> request.name().equals("first"), 403);
+      server.refuse(request -> request.name().equals("second"), 403);
+      start();
+      assertThat(lookup("first").status()).isEqualTo(UNAVAILABLE);
+      assertThat(lookup("second").status()).isEqualTo(UNAVAILABLE);
+
+      first.close();
+      advanceUntil(() -> lookup("first").status() == NOT_FOUND);
+
+      assertThat(logged.list)
+          .map(ILoggingEvent::getFormattedMessage)
+          .filteredOn(line -> line.contains("works again"))
+          .containsExactly("fetching profile ns/first works again");
+    } finally {
+      logger.detachAppender(logged);
+      logger.setLevel(null);
+    }
   }
 
   @Test
@@ -189,7 +254,7 @@ class LookupTest extends Rig {
 
   @Test
   void theTableRefusesEvenListedNamesPastItsLimit() {
-    ProfileTable table = new ProfileTable();
+    ProfileTable table = new ProfileTable(SpdLookup::new);
     for (int i = 0; i < ProfileTable.MAX_NAMES; i++) {
       assertThat(table.await(new ProfileKey("ns", "p" + i), true, 0, entry -> {})).isNotDone();
     }

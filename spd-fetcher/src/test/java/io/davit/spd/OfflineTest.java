@@ -82,12 +82,11 @@ class OfflineTest extends Rig {
   @Test
   void a404ThatIsNotTheApiServersOwnDeletesNothing() throws IOException {
     cache("web", "h1");
-    server.intercept(
-        request -> {
-          if (request.is("get", SPD)) {
-            throw ApiRefusal.plainText(404, "404 page not found");
-          }
-        });
+    server.intercept(request -> {
+      if (request.is("get", SPD)) {
+        throw ApiRefusal.plainText(404, "404 page not found");
+      }
+    });
 
     putCnc();
 
@@ -137,7 +136,7 @@ class OfflineTest extends Rig {
     Files.createFile(stateDir);
 
     assertThat(hash("web")).isEqualTo("h1");
-    await().until(() -> problems().contains("cannot save profile ns/web"));
+    await().until(() -> problems().contains("cannot save \"spd/ns/web\""));
     Files.delete(stateDir);
 
     advanceUntil(() -> problems().isEmpty());

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.davit.core.PodView;
 import io.davit.core.Quantity;
 import io.davit.spd.ServiceProfileDescriptor.Extended;
+import io.davit.spd.internal.Baselines;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
@@ -172,10 +173,9 @@ class ProfileTest {
     assertThatThrownBy(() -> profile("{'baselinePercent': 50}", "{}").isBaseline(created("a", 0)))
         .isInstanceOf(SpdException.class)
         .hasMessageContaining("there is no " + Baselines.SENTINEL);
-    assertThatThrownBy(
-            () ->
-                profile("{'baselinePercent': 50}", "{}", Baselines.SENTINEL, "{")
-                    .isBaseline(created("a", 0)))
+    assertThatThrownBy(() ->
+            profile("{'baselinePercent': 50}", "{}", Baselines.SENTINEL, "{")
+                .isBaseline(created("a", 0)))
         .isInstanceOf(SpdException.class)
         .hasMessageContaining("is not JSON");
   }

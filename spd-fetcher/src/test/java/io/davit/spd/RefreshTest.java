@@ -9,6 +9,7 @@ import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.read.ListAppender;
 import com.google.common.util.concurrent.Uninterruptibles;
+import io.davit.spd.internal.Refresher;
 import io.davit.testkit.ApiRefusal;
 import io.davit.testkit.FakeApiServer.Fault;
 import java.time.Duration;
@@ -104,12 +105,11 @@ class RefreshTest extends Rig {
 
   @Test
   void waitsLongerWhenTheServerAsks() {
-    server.intercept(
-        request -> {
-          if (request.is("get", SPD)) {
-            throw new ApiRefusal(429, "busy", 9);
-          }
-        });
+    server.intercept(request -> {
+      if (request.is("get", SPD)) {
+        throw new ApiRefusal(429, "busy", 9);
+      }
+    });
     start();
 
     advanceUntil(() -> lookup("web").status() == UNAVAILABLE && gets().size() >= 2);
@@ -198,10 +198,9 @@ class RefreshTest extends Rig {
     Fault noProfiles = server.refuse(request -> request.is("get", SPD), 503);
     server.stop();
     advanceUntil(() -> lookup("web").isStale() && total("spd_manager_stale_served") > 0);
-    advanceUntil(
-        () ->
-            meters.find("spd_manager_stale_profiles").gauges().stream()
-                .anyMatch(gauge -> gauge.value() == 1));
+    advanceUntil(() ->
+        meters.find("spd_manager_stale_profiles").gauges().stream()
+            .anyMatch(gauge -> gauge.value() == 1));
     assertThat(problems()).contains("serving 1 stale profile", "the view of customnodeconfigs is");
     assertThat(fetcher.health().ready()).isTrue();
 
@@ -215,18 +214,15 @@ class RefreshTest extends Rig {
     CountDownLatch release = new CountDownLatch(1);
     List<String> slowHeard = new CopyOnWriteArrayList<>();
     publish("web", "h1");
-    start(
-        builder ->
-            builder
-                .listener(
-                    (namespace, name, profile) -> {
-                      throw new AssertionError("broken");
-                    })
-                .listener(
-                    (namespace, name, profile) -> {
-                      slowHeard.add(profile.orElseThrow().hash());
-                      Uninterruptibles.awaitUninterruptibly(release);
-                    }));
+    start(builder ->
+        builder
+            .listener((namespace, name, profile) -> {
+              throw new AssertionError("broken");
+            })
+            .listener((namespace, name, profile) -> {
+              slowHeard.add(profile.orElseThrow().hash());
+              Uninterruptibles.awaitUninterruptibly(release);
+            }));
     assertThat(hash("web")).isEqualTo("h1");
     await().until(() -> slowHeard.size() == 1);
     advanceUntil(() -> problems().contains("profile listener 3 is stuck"));

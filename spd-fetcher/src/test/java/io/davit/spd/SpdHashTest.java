@@ -4,6 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import io.davit.core.Quantity;
+import io.davit.spd.internal.Fields;
+import io.davit.spd.internal.GoText;
+import io.davit.spd.internal.SpdHash;
 import java.time.Duration;
 import java.util.Random;
 import org.junit.jupiter.api.Test;

@@ -1,11 +1,16 @@
-package io.davit.spd;
+package io.davit.spd.internal;
 
 import com.google.common.collect.Lists;
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.concurrent.ListenerQueue;
+import io.davit.core.internal.status.Metrics;
 import io.davit.kube.internal.KubeApi;
+import io.davit.spd.CustomNodeConfig;
+import io.davit.spd.ServiceProfileDescriptor;
+import io.davit.spd.SpdListener;
+import io.davit.spd.SpdLookup;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -19,14 +24,15 @@ import java.util.concurrent.CompletableFuture;
  * The running fetcher: it ties refreshes to the disk and the listeners, expires what is unused, and
  * reports health. Runs on the loop.
  */
-final class ProfileCache {
+public final class ProfileCache {
   private static final Duration SWEEP_INTERVAL = Duration.ofSeconds(5);
   private static final Duration LISTENER_TIMEOUT = Duration.ofSeconds(10);
   private static final Duration AUDIT_INTERVAL = Duration.ofMinutes(1);
   private static final int AUDITED_PER_SWEEP = 10;
   private static final int PROBLEMS_SHOWN = 5;
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
+  private final Metrics metrics;
   private final SpdSettings settings;
   private final ProfileTable table;
   private final ProfileCheckpoints checkpoints;
@@ -40,47 +46,53 @@ final class ProfileCache {
   private long lastSweep;
   private long lastRefused;
 
-  ProfileCache(
-      ComponentRuntime runtime,
+  public ProfileCache(
+      EventLoop loop,
+      Metrics metrics,
       KubeApi api,
+      String nodeName,
       SpdSettings settings,
       ProfileTable table,
       ProfileCheckpoints checkpoints,
       List<ServiceProfileDescriptor> restored) {
-    this.runtime = runtime;
+    this.loop = loop;
+    this.metrics = metrics;
     this.settings = settings;
     this.table = table;
     this.checkpoints = checkpoints;
     for (SpdListener listener : settings.listeners()) {
       subscribers.add(
           new ListenerQueue<>(
-              runtime,
+              loop,
+              metrics,
               "profile listener " + (subscribers.size() + 1),
               LISTENER_TIMEOUT,
               (key, profile) -> listener.onChange(key.namespace(), key.name(), profile)));
     }
-    refresher = new Refresher(runtime, api, settings, table, this::changed, this::expireIfUnused);
+    refresher =
+        new Refresher(
+            loop, metrics, api, nodeName, settings, table, this::changed, this::expireIfUnused);
     restored.forEach(refresher::restore);
-    lastSweep = runtime.loop().nanoTime();
+    lastSweep = loop.nanoTime();
     lastAudit = lastSweep;
-    sweeper = runtime.loop().every(SWEEP_INTERVAL, this::sweep);
+    sweeper = loop.every(SWEEP_INTERVAL, this::sweep);
   }
 
   /** Any thread may call it. The future is shared, and completes on the loop. */
-  CompletableFuture<SpdLookup> miss(ProfileKey key) {
+  public CompletableFuture<SpdLookup> miss(ProfileKey key) {
     return refresher.miss(key);
   }
 
   /** As {@link #miss}, with a future of the caller's own that never runs their code on the loop. */
-  CompletableFuture<SpdLookup> missAsync(ProfileKey key) {
+  public CompletableFuture<SpdLookup> missAsync(ProfileKey key) {
     CompletableFuture<SpdLookup> shared = miss(key);
     return shared.isDone()
         ? shared.copy()
-        : shared.thenApplyAsync(answer -> answer, runtime.loop().workers());
+        : shared.thenApplyAsync(answer -> answer, loop.workers());
   }
 
   /** Any thread may call it. */
-  Optional<CustomNodeConfig> cnc() {
+  public Optional<CustomNodeConfig> cnc() {
     return refresher.cnc().lastKnown();
   }
 
@@ -90,11 +102,11 @@ final class ProfileCache {
   }
 
   private void sweep() {
-    long now = runtime.loop().nanoTime();
+    long now = loop.nanoTime();
     boolean reachable = refresher.cnc().isServerReachable();
     int cached = 0;
     int stale = 0;
-    boolean allWell = true;
+
     for (Entry entry : table.entries()) {
       refresher.count(entry);
       if (entry.used) {
@@ -109,17 +121,13 @@ final class ProfileCache {
       }
       cached += entry.profile != null ? 1 : 0;
       stale += entry.profile != null && entry.problem != null ? 1 : 0;
-      allWell &= !entry.requestFailed;
     }
     lastSweep = now;
     lastRefused = table.takeRefused();
-    runtime.metrics().add("spd_manager_lookup_refused", (double) lastRefused);
-    runtime.metrics().gauge("spd_manager_cached_profiles", cached);
-    runtime.metrics().gauge("spd_manager_stale_profiles", stale);
-    if (allWell) {
-      refresher.allWell();
-    }
-    checkpoints.flush();
+    metrics.add("spd_manager_lookup_refused", (double) lastRefused);
+    metrics.gauge("spd_manager_cached_profiles", cached);
+    metrics.gauge("spd_manager_stale_profiles", stale);
+
     audit(now);
   }
 
@@ -142,16 +150,14 @@ final class ProfileCache {
     }
     auditing = true;
     List<ProfileKey> keys = unaudited.next();
-    runtime
-        .loop()
-        .then(
-            runtime.loop().blocking(() -> checkpoints.missing(keys)),
-            (missing, error) -> {
-              auditing = false;
-              if (error == null) {
-                missing.forEach(this::saveAgain);
-              }
-            });
+    loop.then(
+        loop.blocking(() -> checkpoints.missing(keys)),
+        (missing, error) -> {
+          auditing = false;
+          if (error == null) {
+            missing.forEach(this::saveAgain);
+          }
+        });
   }
 
   private void saveAgain(ProfileKey key) {
@@ -166,7 +172,7 @@ final class ProfileCache {
     if (entry.used
         || entry.idleNanos < settings.unusedTimeout().toNanos()
         || entry.requested
-        || runtime.loop().nanoTime() - entry.earliestRequest < 0) {
+        || loop.nanoTime() - entry.earliestRequest < 0) {
       return false;
     }
     entry.timer.cancel();
@@ -177,7 +183,7 @@ final class ProfileCache {
     return true;
   }
 
-  ComponentHealth health() {
+  public ComponentHealth health() {
     List<Entry> entries = table.entries();
     List<String> problems = new ArrayList<>(refresher.cnc().problems());
     long stale =
@@ -203,10 +209,11 @@ final class ProfileCache {
   }
 
   /** Stops everything. The future completes when the last checkpoints are written. */
-  CompletableFuture<?> close() {
+  public CompletableFuture<?> close() {
+    loop.check();
     sweeper.cancel();
     refresher.close();
     subscribers.forEach(ListenerQueue::close);
-    return checkpoints.flush();
+    return checkpoints.close();
   }
 }

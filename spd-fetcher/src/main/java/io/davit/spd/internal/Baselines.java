@@ -1,26 +1,29 @@
-package io.davit.spd;
+package io.davit.spd.internal;
 
+import com.google.protobuf.ByteString;
 import io.davit.core.PodView;
+import io.davit.kube.internal.http.JsonTrees;
+import io.davit.spd.SpdSpec;
 import java.time.Instant;
 import java.util.Map;
 import java.util.OptionalInt;
 import java.util.function.Supplier;
 import tools.jackson.core.JacksonException;
-import tools.jackson.databind.json.JsonMapper;
 
 /**
  * Which pods are baseline pods: the oldest share of a workload, up to a sentinel pod that
  * Katalyst's controller records in an annotation.
  */
-record Baselines(Map<String, String> annotations) {
-  static final String SENTINEL = "spd.katalyst.kubewharf.io/baselineSentinel";
-  static final String EXTENDED_SENTINEL = "spd.katalyst.kubewharf.io/extendedBaselineSentinel";
+public record Baselines(Map<String, String> annotations) {
+  public static final String SENTINEL = "spd.katalyst.kubewharf.io/baselineSentinel";
+  public static final String EXTENDED_SENTINEL =
+      "spd.katalyst.kubewharf.io/extendedBaselineSentinel";
 
-  boolean includes(PodView pod, OptionalInt percent) {
+  public boolean includes(PodView pod, OptionalInt percent) {
     return includes(pod, percent, () -> annotation(SENTINEL));
   }
 
-  boolean includes(PodView pod, SpdSpec.ExtendedIndicator indicator) {
+  public boolean includes(PodView pod, SpdSpec.ExtendedIndicator indicator) {
     return includes(
         pod,
         indicator.baselinePercent(),
@@ -44,7 +47,8 @@ record Baselines(Map<String, String> annotations) {
 
   private Fields annotation(String key) {
     try {
-      return new Fields(JsonMapper.shared().readTree(annotations.getOrDefault(key, "")), key);
+      return new Fields(
+          JsonTrees.read(ByteString.copyFromUtf8(annotations.getOrDefault(key, ""))), key);
     } catch (JacksonException e) {
       throw new IllegalArgumentException(key + " is not JSON: " + e.getOriginalMessage(), e);
     }

@@ -1,7 +1,7 @@
-package io.davit.spd;
+package io.davit.spd.internal;
 
-import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.EventLoop;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -14,16 +14,16 @@ import java.util.function.Function;
  * Bounds the rate of requests and the number under way. Profiles known to exist take turns with
  * other names, so that a flood of either does not starve the other. Runs on the loop.
  */
-final class RequestQueue {
+public final class RequestQueue {
   /** Each request needs a connection, so a burst shares a few unless its answers are slow. */
-  static final int MAX_RECENT = 32;
+  public static final int MAX_RECENT = 32;
 
-  static final int MAX_IN_FLIGHT = 256;
+  public static final int MAX_IN_FLIGHT = 256;
 
   private static final long RECENT_NANOS = Duration.ofMillis(100).toNanos();
   private static final long SECOND_NANOS = Duration.ofSeconds(1).toNanos();
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
   private final ProfileTable table;
   private final Function<Entry, CompletableFuture<?>> send;
   private final long intervalNanos;
@@ -43,20 +43,21 @@ final class RequestQueue {
 
   /** After a quiet spell, one second's worth of requests may go at once. */
   RequestQueue(
-      ComponentRuntime runtime,
+      EventLoop loop,
       int perSecond,
       ProfileTable table,
       Function<Entry, CompletableFuture<?>> send) {
-    this.runtime = runtime;
+    this.loop = loop;
     this.table = table;
     this.send = send;
     intervalNanos = SECOND_NANOS / perSecond;
     burstNanos = intervalNanos * (perSecond - 1);
-    lastShed = runtime.loop().nanoTime();
+    lastShed = loop.nanoTime();
     nextSlot = lastShed - burstNanos;
   }
 
   void add(Entry entry) {
+    loop.check();
     (entry.isKnown() ? known : unknown).add(entry);
     drain();
   }
@@ -72,29 +73,27 @@ final class RequestQueue {
     timer.cancel();
     shed();
     while (inFlight < MAX_IN_FLIGHT && !(known.isEmpty() && unknown.isEmpty())) {
-      long now = runtime.loop().nanoTime();
+      long now = loop.nanoTime();
       recent.values().removeIf(until -> until - now <= 0);
       long wait = nextSlot - now;
       if (recent.size() >= MAX_RECENT) {
         wait = Math.max(wait, recent.values().iterator().next() - now);
       }
       if (wait > 0) {
-        timer = runtime.loop().schedule(Duration.ofNanos(wait), this::drain);
+        timer = loop.schedule(Duration.ofNanos(wait), this::drain);
         return;
       }
       nextSlot = now - Math.min(now - nextSlot, burstNanos) + intervalNanos;
       inFlight++;
       Entry entry = next();
       recent.put(entry, now + RECENT_NANOS);
-      runtime
-          .loop()
-          .then(
-              send.apply(entry),
-              (result, error) -> {
-                inFlight--;
-                recent.remove(entry);
-                drain();
-              });
+      loop.then(
+          send.apply(entry),
+          (result, error) -> {
+            inFlight--;
+            recent.remove(entry);
+            drain();
+          });
     }
   }
 
@@ -113,7 +112,7 @@ final class RequestQueue {
    * waited longest. Their TTL has passed, so nothing is lost. The pace bounds what a flood costs.
    */
   private void shed() {
-    long now = runtime.loop().nanoTime();
+    long now = loop.nanoTime();
     if (now - lastShed >= SECOND_NANOS && table.isFlooded()) {
       lastShed = now;
       for (int i = Math.min(unknown.size() / 2, ProfileTable.MAX_UNKNOWN_NAMES / 4); i > 0; i--) {

@@ -1,12 +1,18 @@
-package io.davit.spd;
+package io.davit.spd.internal;
 
-import io.davit.core.internal.ComponentRuntime;
+import com.google.common.collect.Comparators;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Errors;
 import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.http.ApiException;
 import io.davit.kube.internal.http.Resource;
+import io.davit.spd.ServiceProfileDescriptor;
+import io.davit.spd.SpdLookup;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -23,13 +29,17 @@ import tools.jackson.databind.node.ObjectNode;
  * under way, or a timer for the next one, or rests: because the CNC vouches for its profile, or
  * because it has none and nobody is asking. Runs on the loop, except for {@link #miss}.
  */
-final class Refresher {
+public final class Refresher {
   private static final Logger log = LoggerFactory.getLogger(Refresher.class);
   private static final Resource PROFILES =
       new Resource("workload.katalyst.kubewharf.io", "v1alpha1", "serviceprofiledescriptors");
   private static final Duration CHANGE_JITTER = Duration.ofMillis(50);
 
-  private final ComponentRuntime runtime;
+  /** Of profiles that fail at one time, as all do in an outage. Health counts the rest. */
+  private static final int MAX_LOGGED = 20;
+
+  private final EventLoop loop;
+  private final Metrics metrics;
   private final KubeApi api;
   private final SpdSettings settings;
   private final ProfileTable table;
@@ -37,25 +47,28 @@ final class Refresher {
   private final Predicate<Entry> expireIfUnused;
   private final RequestQueue queue;
   private final CncView cnc;
-  private final FailureState outage = new FailureState(log, "fetching profiles");
-  private boolean succeededLast;
+  private final Map<ProfileKey, FailureState> failures = new HashMap<>();
   private boolean closed;
 
   Refresher(
-      ComponentRuntime runtime,
+      EventLoop loop,
+      Metrics metrics,
       KubeApi api,
+      String nodeName,
       SpdSettings settings,
       ProfileTable table,
       BiConsumer<ProfileKey, Optional<ServiceProfileDescriptor>> onChange,
       Predicate<Entry> expireIfUnused) {
-    this.runtime = runtime;
-    this.api = api;
+    this.loop = loop;
+    this.metrics = metrics;
+    this.api = api.withTimeout(Comparators.max(KubeApi.DEFAULT_TIMEOUT, settings.lookupTimeout()));
     this.settings = settings;
     this.table = table;
     this.onChange = onChange;
     this.expireIfUnused = expireIfUnused;
-    this.queue = new RequestQueue(runtime, settings.requestsPerSecond(), table, this::send);
-    this.cnc = new CncView(api, runtime.nodeName(), this::cncChanged);
+    this.queue = new RequestQueue(loop, settings.requestsPerSecond(), table, this::send);
+    this.cnc = new CncView(api, nodeName, settings.configs(), this::cncChanged);
+    table.onRemoved(this::removed);
   }
 
   CncView cnc() {
@@ -63,8 +76,8 @@ final class Refresher {
   }
 
   void restore(ServiceProfileDescriptor profile) {
-    Entry entry =
-        table.add(new ProfileKey(profile.namespace(), profile.name()), runtime.loop().nanoTime());
+    loop.check();
+    Entry entry = table.add(new ProfileKey(profile.namespace(), profile.name()), loop.nanoTime());
     entry.profile = profile;
     entry.problem = "profile " + entry.key + " is from a checkpoint, and not yet confirmed";
     publish(entry);
@@ -76,8 +89,8 @@ final class Refresher {
     return table.await(
         key,
         cnc.hash(key).isPresent(),
-        runtime.loop().nanoTime(),
-        entry -> runtime.loop().execute(() -> wanted(entry)));
+        loop.nanoTime(),
+        entry -> loop.execute(() -> wanted(entry)));
   }
 
   /** An entry has no answer only when its TTL has passed, so it may be fetched at once. */
@@ -88,14 +101,12 @@ final class Refresher {
     entry.cncHash = cnc.hash(entry.key).orElse(null);
     entry.timer.cancel();
     entry.timer =
-        runtime
-            .loop()
-            .schedule(
-                settings.lookupTimeout(),
-                () -> {
-                  entry.problem = settings.timedOut(entry.key);
-                  publish(entry);
-                });
+        loop.schedule(
+            settings.lookupTimeout(),
+            () -> {
+              entry.problem = settings.timedOut(entry.key);
+              publish(entry);
+            });
     request(entry);
   }
 
@@ -109,8 +120,7 @@ final class Refresher {
         if (entry.isVouchedFor()) {
           entry.problem = null;
           entry.serverAway = false;
-          entry.requestFailed = false;
-          succeededLast = true;
+          recovered(entry);
           publish(entry);
         }
         plan(entry, jitter);
@@ -125,8 +135,8 @@ final class Refresher {
     }
     entry.timer.cancel();
     if (!entry.isVouchedFor()) {
-      long wait = Math.max(entry.earliestRequest - runtime.loop().nanoTime(), upTo(jitter));
-      entry.timer = runtime.loop().schedule(Duration.ofNanos(wait), () -> due(entry));
+      long wait = Math.max(entry.earliestRequest - loop.nanoTime(), upTo(jitter));
+      entry.timer = loop.schedule(Duration.ofNanos(wait), () -> due(entry));
     }
   }
 
@@ -161,17 +171,17 @@ final class Refresher {
       return CompletableFuture.completedFuture(true);
     }
     if (entry.cncHash == null) {
-      runtime.metrics().count("spd_manager_get_cnc_target_failed", entry.key.tags());
+      ProfileMeter.GET_CNC_TARGET_FAILED.add(metrics, entry.key, 1);
     }
     CompletableFuture<ServiceProfileDescriptor> answer =
         api.getCached(PROFILES, entry.key.namespace(), entry.key.name())
             .thenApply(tree -> decode(entry.key, tree));
-    runtime.loop().then(answer, (profile, error) -> answered(entry, profile, error));
+    loop.then(answer, (profile, error) -> answered(entry, profile, error));
     return answer;
   }
 
-  private static ServiceProfileDescriptor decode(ProfileKey key, ObjectNode tree) {
-    ServiceProfileDescriptor profile = new ServiceProfileDescriptor(tree);
+  private ServiceProfileDescriptor decode(ProfileKey key, ObjectNode tree) {
+    ServiceProfileDescriptor profile = settings.profiles().apply(tree);
     if (!key.equals(new ProfileKey(profile.namespace(), profile.name()))) {
       throw new IllegalArgumentException("the answer is some other object");
     }
@@ -187,10 +197,9 @@ final class Refresher {
     // Counted from the answer, so that the server never sees two requests within one TTL.
     Duration pause = settings.cacheTtl().plusNanos(upTo(settings.cacheTtl().dividedBy(5)));
     entry.serverAway = false;
-    entry.requestFailed = error instanceof ApiException && !saysAbsent(error);
-    succeededLast = !entry.requestFailed;
+
     if (error == null || saysAbsent(error)) {
-      entry.undecodable = null;
+      recovered(entry);
       entry.profile = fetched;
       entry.knownAbsent = fetched == null;
       entry.problem = null;
@@ -198,25 +207,19 @@ final class Refresher {
       pause = failure.atLeastRetryAfter(pause);
       entry.serverAway = CncView.isOutage(failure);
       String hint = failure.isNotFound() ? "; is the ServiceProfileDescriptor CRD installed?" : "";
-      outage.fail(failed(entry, failure.getMessage() + hint));
+      failed(entry, Errors.describe(failure) + hint);
     } else {
-      String problem = "cannot decode profile " + entry.key + ": " + Errors.describe(error);
-      if (!problem.equals(entry.undecodable)) {
-        entry.undecodable = problem;
-        log.warn("{}; keeping any earlier version", problem);
-      }
       entry.knownAbsent = false;
-      failed(entry, problem);
+      failed(entry, "cannot decode profile " + entry.key + ": " + Errors.describe(error));
     }
     entry.requested = false;
     entry.askedAgain = false;
-    entry.earliestRequest = runtime.loop().nanoTime() + pause.toNanos();
+    entry.earliestRequest = loop.nanoTime() + pause.toNanos();
     plan(entry, Duration.ZERO);
     publish(entry);
     if (!Objects.equals(before, entry.profile)) {
-      String metric =
-          fetched == null ? "spd_manager_delete_cache" : "spd_manager_update_cache_success";
-      runtime.metrics().count(metric, entry.key.tags());
+      (fetched == null ? ProfileMeter.DELETE_CACHE : ProfileMeter.UPDATE_CACHE_SUCCESS)
+          .add(metrics, entry.key, 1);
       onChange.accept(entry.key, Optional.ofNullable(fetched));
     }
   }
@@ -228,10 +231,26 @@ final class Refresher {
         && failure.status().path("kind").asString("").equals("Status");
   }
 
-  private String failed(Entry entry, String problem) {
+  private void failed(Entry entry, String problem) {
     entry.problem = entry.isVouchedFor() ? null : problem;
-    runtime.metrics().count("spd_manager_update_cache_failed", entry.key.tags());
-    return problem;
+    ProfileMeter.UPDATE_CACHE_FAILED.add(metrics, entry.key, 1);
+    if (failures.size() < MAX_LOGGED) {
+      failures
+          .computeIfAbsent(entry.key, key -> new FailureState(log, "fetching profile " + key))
+          .fail(problem);
+    }
+  }
+
+  private void recovered(Entry entry) {
+    FailureState failure = failures.remove(entry.key);
+    if (failure != null) {
+      failure.end();
+    }
+  }
+
+  private void removed(ProfileKey key) {
+    failures.remove(key);
+    ProfileMeter.forget(metrics, key);
   }
 
   private void publish(Entry entry) {
@@ -246,15 +265,8 @@ final class Refresher {
     if (answer != null && fresh > 0) {
       entry.poorAnswersCounted += fresh;
       boolean found = answer.status() == SpdLookup.Status.FOUND;
-      String metric = found ? "spd_manager_stale_served" : "spd_manager_cache_not_found";
-      runtime.metrics().add(metric, (double) fresh, entry.key.tags());
-    }
-  }
-
-  /** For when no entry's request has failed. Entries that merely expired do not end an outage. */
-  void allWell() {
-    if (succeededLast) {
-      outage.end();
+      (found ? ProfileMeter.STALE_SERVED : ProfileMeter.CACHE_NOT_FOUND)
+          .add(metrics, entry.key, fresh);
     }
   }
 

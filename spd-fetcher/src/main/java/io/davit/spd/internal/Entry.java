@@ -1,12 +1,14 @@
-package io.davit.spd;
+package io.davit.spd.internal;
 
 import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.spd.ServiceProfileDescriptor;
+import io.davit.spd.SpdLookup;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /** All that is known about one name. */
-final class Entry {
+public final class Entry {
   final ProfileKey key;
 
   /** What a lookup gets; null while it has to wait for a request. */
@@ -31,10 +33,6 @@ final class Entry {
   @Nullable String cncHash;
   @Nullable String problem;
 
-  /** Why the latest answer would not decode. Unlike the problem, it outlasts a rest. */
-  @Nullable String undecodable;
-
-  boolean requestFailed;
   boolean serverAway;
   boolean requested;
   long earliestRequest;
@@ -50,12 +48,12 @@ final class Entry {
   /**
    * The cached answer, if any. Flags are written only when they change, so readers never contend.
    */
-  @Nullable SpdLookup serve() {
+  public @Nullable SpdLookup serve() {
     if (!used) {
       used = true;
     }
     SpdLookup now = answer;
-    if (now != null && !now.isConfirmedProfile()) {
+    if (now != null && !isConfirmedProfile(now)) {
       poorAnswers.increment();
       if (!askedAgain) {
         askedAgain = true;
@@ -74,11 +72,16 @@ final class Entry {
     return profile != null && profile.hash().equals(cncHash);
   }
 
-  SpdLookup describe() {
+  /** Whether there is nothing to count about this answer. */
+  static boolean isConfirmedProfile(SpdLookup answer) {
+    return answer.status() == SpdLookup.Status.FOUND && !answer.isStale();
+  }
+
+  SpdLookup describe(Lookups lookups) {
     SpdLookup.Status status =
         profile != null
             ? SpdLookup.Status.FOUND
             : knownAbsent ? SpdLookup.Status.NOT_FOUND : SpdLookup.Status.UNAVAILABLE;
-    return new SpdLookup(status, profile, problem);
+    return lookups.of(status, profile, problem);
   }
 }

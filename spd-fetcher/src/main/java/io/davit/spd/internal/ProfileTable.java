@@ -1,7 +1,8 @@
-package io.davit.spd;
+package io.davit.spd.internal;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.davit.spd.SpdLookup;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -13,26 +14,35 @@ import org.jspecify.annotations.Nullable;
  * The entries, and the hand-over between threads that look up and the loop. Reading takes no lock
  * and allocates nothing. The lock is for misses and changes, and is never held over I/O.
  */
-final class ProfileTable {
-  static final int MAX_NAMES = 20_000;
+public final class ProfileTable {
+  public static final int MAX_NAMES = 20_000;
 
   /** Of names with no profile. Past it, only those that the CNC lists are let in. */
-  static final int MAX_UNKNOWN_NAMES = 4_000;
+  public static final int MAX_UNKNOWN_NAMES = 4_000;
 
-  static final SpdLookup NOT_RUNNING = SpdLookup.unavailable("the profile fetcher is not running");
-  private static final SpdLookup FULL =
-      SpdLookup.unavailable("the profile cache is at its limit of " + MAX_NAMES + " names");
-  private static final SpdLookup FLOODED =
-      SpdLookup.unavailable(
-          "the profile cache is at its limit of " + MAX_UNKNOWN_NAMES + " names without a profile");
+  public static final String NOT_RUNNING = "the profile fetcher is not running";
+  private static final String FULL = "the profile cache is at its limit of " + MAX_NAMES + " names";
+  private static final String FLOODED =
+      "the profile cache is at its limit of " + MAX_UNKNOWN_NAMES + " names without a profile";
 
   private final Map<String, Map<String, Entry>> byNamespace = new ConcurrentHashMap<>();
+  private final Lookups lookups;
+  private Consumer<ProfileKey> onRemoved = key -> {};
   private int size;
   private int unknown;
   private long refused;
   private boolean closed;
 
-  @Nullable Entry find(String namespace, String name) {
+  public ProfileTable(Lookups lookups) {
+    this.lookups = lookups;
+  }
+
+  /** Sets what is told, on the loop, of each entry that leaves. */
+  synchronized void onRemoved(Consumer<ProfileKey> observer) {
+    onRemoved = observer;
+  }
+
+  public @Nullable Entry find(String namespace, String name) {
     Map<String, Entry> byName = byNamespace.get(namespace);
     return byName == null ? null : byName.get(name);
   }
@@ -46,16 +56,16 @@ final class ProfileTable {
    *
    * @param first told, under the lock, if nobody was waiting yet
    */
-  synchronized CompletableFuture<SpdLookup> await(
+  public synchronized CompletableFuture<SpdLookup> await(
       ProfileKey key, boolean listed, long now, Consumer<Entry> first) {
     if (closed) {
-      return completedFuture(NOT_RUNNING);
+      return completedFuture(lookups.unavailable(NOT_RUNNING));
     }
     Entry entry = find(key.namespace(), key.name());
     if (entry == null) {
       if (size >= MAX_NAMES || (unknown >= MAX_UNKNOWN_NAMES && !listed)) {
         refused++;
-        return completedFuture(size >= MAX_NAMES ? FULL : FLOODED);
+        return completedFuture(lookups.unavailable(size >= MAX_NAMES ? FULL : FLOODED));
       }
       entry = add(key, now);
     }
@@ -84,7 +94,7 @@ final class ProfileTable {
 
   /** Makes the entry's state visible, and ends the wait for it. */
   void publish(Entry entry) {
-    SpdLookup answer = entry.describe();
+    SpdLookup answer = entry.describe(lookups);
     CompletableFuture<SpdLookup> waiting;
     synchronized (this) {
       if (entry.countedAsProfile != (entry.profile != null)) {
@@ -96,7 +106,7 @@ final class ProfileTable {
       entry.waiting = null;
     }
     if (waiting != null) {
-      if (!answer.isConfirmedProfile()) {
+      if (!Entry.isConfirmedProfile(answer)) {
         entry.poorAnswers.increment();
       }
       waiting.complete(answer);
@@ -107,6 +117,7 @@ final class ProfileTable {
   synchronized void remove(Entry entry) {
     Map<String, Entry> byName = byNamespace.get(entry.key.namespace());
     if (entry.waiting == null && byName != null && byName.remove(entry.key.name(), entry)) {
+      onRemoved.accept(entry.key);
       size--;
       unknown -= entry.countedAsProfile ? 0 : 1;
       if (byName.isEmpty()) {
@@ -130,7 +141,7 @@ final class ProfileTable {
       refused++;
     }
     if (waiting != null) {
-      waiting.complete(FLOODED);
+      waiting.complete(lookups.unavailable(FLOODED));
     }
   }
 
@@ -147,11 +158,11 @@ final class ProfileTable {
   }
 
   /** Forgets everything, and answers those who wait. */
-  synchronized void close() {
+  public synchronized void close() {
     closed = true;
     for (Entry entry : entries()) {
       if (entry.waiting != null) {
-        entry.waiting.complete(NOT_RUNNING);
+        entry.waiting.complete(lookups.unavailable(NOT_RUNNING));
       }
     }
     byNamespace.clear();

@@ -1,4 +1,4 @@
-package io.davit.spd;
+package io.davit.spd.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
@@ -18,17 +18,17 @@ import tools.jackson.databind.JsonNode;
  * Katalyst's hash of a profile: SHA-256 over the JSON that Go writes for its spec, its status and
  * its two sentinels. Each method writes one Go struct, with the keys in that struct's order.
  */
-final class SpdHash {
+public final class SpdHash {
   private static final Comparator<String> GO_ORDER =
       Comparator.comparing(key -> key.getBytes(UTF_8), UnsignedBytes.lexicographicalComparator());
 
   private SpdHash() {}
 
-  static String of(Fields profile) {
+  public static String of(Fields profile) {
     return Hashing.sha256().hashString(goJson(profile), UTF_8).toString().substring(0, 12);
   }
 
-  static String goJson(Fields profile) {
+  public static String goJson(Fields profile) {
     Map<String, String> sentinels =
         Maps.filterKeys(
             profile.get("metadata").get("annotations").map(SpdHash::string),
@@ -152,7 +152,7 @@ final class SpdHash {
       default ->
           value.node().isFloatingPointNumber()
               ? GoText.float64(value.node().doubleValue())
-              : value.node().toString();
+              : value.json();
     };
   }
 

@@ -1,4 +1,4 @@
-package io.davit.spd;
+package io.davit.spd.internal;
 
 import com.google.common.base.Strings;
 import io.davit.core.Quantity;
@@ -9,10 +9,9 @@ import java.time.Duration;
 import java.util.HexFormat;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import tools.jackson.core.io.NumberOutput;
 
 /** Values as Go and Kubernetes write them. Katalyst's hash depends on every character. */
-final class GoText {
+public final class GoText {
   private static final Pattern DURATION_PART =
       Pattern.compile("(\\d{1,19}(?:\\.\\d{0,19})?|\\.\\d{1,19})(ns|us|µs|μs|ms|s|m|h)");
   private static final Pattern EXPONENT = Pattern.compile("[eE][+-]?\\d+$");
@@ -23,7 +22,7 @@ final class GoText {
   private GoText() {}
 
   /** A JSON string, with the characters that matter to HTML and JavaScript escaped. */
-  static String string(String text) {
+  public static String string(String text) {
     StringBuilder json = new StringBuilder("\"");
     for (int i = 0; i < text.length(); i++) {
       char c = text.charAt(i);
@@ -39,13 +38,12 @@ final class GoText {
     return json.append('"').toString();
   }
 
-  // Before JDK 19, Float.toString and Double.toString do not always give the shortest digits.
-  static String float32(float value) {
-    return number(NumberOutput.toString(value, true));
+  public static String float32(float value) {
+    return number(Float.toString(value));
   }
 
-  static String float64(double value) {
-    return number(NumberOutput.toString(value, true));
+  public static String float64(double value) {
+    return number(Double.toString(value));
   }
 
   private static String number(String shortest) {
@@ -57,7 +55,7 @@ final class GoText {
   }
 
   /** Reads a duration such as {@code 1h30m} or {@code 1.5s}. Empty text is zero. */
-  static Duration parseDuration(String text) {
+  public static Duration parseDuration(String text) {
     String unsigned = text.startsWith("-") || text.startsWith("+") ? text.substring(1) : text;
     Matcher part = DURATION_PART.matcher(unsigned);
     long nanos = 0;
@@ -80,7 +78,7 @@ final class GoText {
     return Duration.ofNanos(text.startsWith("-") ? -nanos : nanos);
   }
 
-  static String duration(Duration duration) {
+  public static String duration(Duration duration) {
     if (duration.isNegative()) {
       return "-" + duration(duration.negated());
     }
@@ -101,7 +99,7 @@ final class GoText {
   }
 
   /** The canonical form: a whole number, with the largest suffix of the kind it was written in. */
-  static String quantity(Quantity quantity) {
+  public static String quantity(Quantity quantity) {
     BigDecimal amount = quantity.amount().stripTrailingZeros();
     String written = quantity.toString();
     if (amount.signum() == 0) {

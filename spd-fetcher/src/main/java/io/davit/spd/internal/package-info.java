@@ -1,0 +1,5 @@
+/** Not API. */
+@NullMarked
+package io.davit.spd.internal;
+
+import org.jspecify.annotations.NullMarked;
