@@ -34,11 +34,10 @@ class PodWatchIT {
 
       node.create(TestPod.named("second").label("app", "web"));
       await()
-          .until(
-              () ->
-                  pods.pod("default", "second")
-                      .filter(pod -> pod.phase().equals("Running"))
-                      .isPresent());
+          .until(() ->
+              pods.pod("default", "second")
+                  .filter(pod -> pod.phase().equals("Running"))
+                  .isPresent());
       assertThat(pods.pods().get(1).labels()).containsEntry("app", "web");
 
       node.nodectl("stop", "apiserver");
@@ -60,25 +59,25 @@ class PodWatchIT {
         ComponentRuntime runtime = ComponentRuntime.standalone("test")) {
       NodePods pods = NodePods.of(runtime, KubeApi.of(runtime, client), RealNode.NAME);
       await()
-          .untilAsserted(
-              () ->
-                  assertThat(pods.problems().toString())
-                      .contains("permission \"watch\" on \"pods\"", "is forbidden"));
+          .untilAsserted(() ->
+              assertThat(pods.problems().toString())
+                  .contains("permission \"watch\" on \"pods\"", "is forbidden"));
 
       node.account("watcher", rule.formatted("list, watch"));
       await().until(() -> served("watch") == 1);
       long lists = served("list");
 
-      await().failFast(() -> !pods.isFresh()).until(() -> served("watch") == 2);
+      node.create(TestPod.named("seen"));
+      await().failFast(() -> !pods.isFresh()).until(() -> names(pods).contains("seen"));
+      assertThat(served("watch")).isOne();
       assertThat(served("list")).isEqualTo(lists);
     }
   }
 
   private static long served(String verb) {
     return node.audit().stream()
-        .filter(
-            event ->
-                event.isByAccount("watcher") && event.verb().equals(verb) && event.code() == 200)
+        .filter(event ->
+            event.isByAccount("watcher") && event.verb().equals(verb) && event.code() == 200)
         .count();
   }
 }
