@@ -29,12 +29,12 @@ import org.jspecify.annotations.Nullable;
  * parallel.
  */
 public final class Sandbox implements AutoCloseable {
-  /** Pools of the whole JVM, and the JDK's HTTP client, which cannot be closed before JDK 21. */
+  /** Threads of the whole JVM, and those of the JDK's HTTP client, which end with a collection. */
   private static final Pattern SHARED_THREADS =
       Pattern.compile(
           "(ForkJoinPool|process reaper|CompletableFutureDelayScheduler|Attach Listener|junit-"
               + "|awaitility|grpc-(timer|default|shared)|globalEventExecutor|HttpClient-|Keep-Alive"
-              + "|CachedSingleThreadScheduler).*");
+              + "|CachedSingleThreadScheduler|VirtualThread-|MasterPoller|(Read|Write)-Poller).*");
 
   private final Set<Thread> threadsBefore = Thread.getAllStackTraces().keySet();
   private final Deque<AutoCloseable> open = new ArrayDeque<>();

@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.SocketTimeoutException;
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.ServerSocketChannel;
@@ -12,6 +15,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Executors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -36,16 +40,26 @@ class SandboxTest {
     List<String> closed = new ArrayList<>();
     Sandbox sandbox = new Sandbox();
     sandbox.closeAfter(() -> closed.add("oldest"));
-    sandbox.closeAfter(
-        () -> {
-          throw new IOException("stuck");
-        });
+    sandbox.closeAfter(() -> {
+      throw new IOException("stuck");
+    });
     sandbox.closeAfter(() -> closed.add("newest"));
 
     assertThatThrownBy(sandbox::close).hasMessageContaining("stuck");
 
     assertThat(closed).containsExactly("newest", "oldest");
     assertThat(sandbox.dir()).doesNotExist();
+  }
+
+  @Test
+  void whatTheJvmStartsForVirtualThreadsIsNoLeak() throws Exception {
+    try (Sandbox _ = new Sandbox();
+        var threads = Executors.newVirtualThreadPerTaskExecutor();
+        ServerSocket listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      listener.setSoTimeout(1);
+      assertThatThrownBy(threads.submit(listener::accept)::get)
+          .hasCauseInstanceOf(SocketTimeoutException.class);
+    }
   }
 
   @Test
