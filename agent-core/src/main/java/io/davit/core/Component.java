@@ -3,6 +3,7 @@ package io.davit.core;
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.Dependencies;
 import io.davit.core.internal.HeapTrimmer;
 import io.davit.core.internal.OwnContext;
 import io.davit.core.internal.Settings;
@@ -123,6 +124,12 @@ public abstract class Component implements AutoCloseable {
       }
       state = State.STARTING;
       try {
+        if (parent == null) {
+          Dependencies.checkCore();
+        }
+        if (settings.httpPort >= 0) {
+          Dependencies.checkPrometheus();
+        }
         ComponentRuntime own =
             parent == null
                 ? ComponentRuntime.root(name, settings, ended::complete)

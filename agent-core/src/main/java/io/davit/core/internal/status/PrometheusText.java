@@ -50,6 +50,13 @@ public final class PrometheusText {
     return new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
   }
 
+  /** Records and scrapes a meter in a registry of its own. */
+  public static String tryOut() {
+    MeterRegistry registry = newRegistry();
+    registry.counter("probe").increment();
+    return scrape(registry).orElseThrow();
+  }
+
   /** Empty unless the registry is a Prometheus one, alone or in a composite. */
   public static Optional<String> scrape(MeterRegistry registry) {
     if (registry instanceof CompositeMeterRegistry composite) {
@@ -75,11 +82,10 @@ public final class PrometheusText {
       List<MatchResult> labels = LABEL.matcher(line).region(open, line.length()).results().toList();
       List<String> kept =
           labels.stream()
-              .filter(
-                  label ->
-                      own
-                          ? PUBLIC_TAGS.contains(label.group(1))
-                          : !PRIVATE_TAG.matcher(label.group(1)).find())
+              .filter(label ->
+                  own
+                      ? PUBLIC_TAGS.contains(label.group(1))
+                      : !PRIVATE_TAG.matcher(label.group(1)).find())
               .map(MatchResult::group)
               .toList();
       if (kept.size() == labels.size()) {
