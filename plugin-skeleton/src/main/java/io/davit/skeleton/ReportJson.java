@@ -26,20 +26,28 @@ import tools.jackson.core.json.JsonFactory;
 
 /** Writes {@link NodeResource} values under Katalyst's JSON keys, leaving out what is empty. */
 final class ReportJson {
-  private static final JsonFactory FACTORY = new JsonFactory();
+  private static final JsonFactory FACTORY = JsonFactory.builder().rootValueSeparator(",").build();
 
   private final JsonGenerator out;
+  private final ByteString.Output bytes;
 
-  private ReportJson(JsonGenerator out) {
+  private ReportJson(JsonGenerator out, ByteString.Output bytes) {
     this.out = out;
+    this.bytes = bytes;
   }
 
+  /** Several values are joined with commas. */
   static ByteString write(Consumer<ReportJson> value) {
     ByteString.Output bytes = ByteString.newOutput();
     try (JsonGenerator out = FACTORY.createGenerator(ObjectWriteContext.empty(), bytes)) {
-      value.accept(new ReportJson(out));
+      value.accept(new ReportJson(out, bytes));
     }
     return bytes.toByteString();
+  }
+
+  /** The number of bytes written so far. */
+  int length() {
+    return bytes.size() + out.streamWriteOutputBuffered();
   }
 
   void text(String text) {

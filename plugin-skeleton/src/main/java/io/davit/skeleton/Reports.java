@@ -41,6 +41,9 @@ public final class Reports {
           .setKind("CustomNodeResource")
           .build();
 
+  private static final ReportArray<Property> PROPERTIES = new ReportArray<>(ReportJson::property);
+  private static final ReportArray<Zone> ZONES = new ReportArray<>(ReportJson::zone);
+
   private Reports() {}
 
   /**
@@ -80,8 +83,8 @@ public final class Reports {
 
   /** Reports {@code spec.nodeResourceProperties}. */
   public static ReportContent nodeResourceProperties(List<Property> properties) {
-    return of(
-        FieldType.Spec, "NodeResourceProperties", json -> json.objects(properties, json::property));
+    return content(
+        NODE_RESOURCE, FieldType.Spec, "NodeResourceProperties", PROPERTIES.write(properties));
   }
 
   /** Reports {@code spec.taints}. */
@@ -96,7 +99,7 @@ public final class Reports {
 
   /** Reports {@code status.topologyZone}. */
   public static ReportContent topologyZones(List<Zone> zones) {
-    return of(FieldType.Status, "TopologyZone", json -> json.objects(zones, json::zone));
+    return content(NODE_RESOURCE, FieldType.Status, "TopologyZone", ZONES.write(zones));
   }
 
   /** Reports {@code status.topologyPolicy}. */

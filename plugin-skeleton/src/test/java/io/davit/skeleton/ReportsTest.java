@@ -20,8 +20,11 @@ import io.davit.skeleton.NodeResource.TopologyPolicy;
 import io.davit.skeleton.NodeResource.Usage;
 import io.davit.skeleton.NodeResource.Zone;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -42,6 +45,29 @@ class ReportsTest {
     assertField(
         Reports.nodeResourceOwners(List.of(new Owner("v1", "Node", "n", "u"))),
         "Metadata OwnerReferences [{'apiVersion':'v1','kind':'Node','name':'n','uid':'u'}]");
+  }
+
+  @Test
+  void aLongListIsRightAfterAnySeriesOfEdits() {
+    Random random = new Random(7);
+    List<Property> properties = new ArrayList<>();
+    for (int step = 0; step < 600; step++) {
+      for (int edits = random.nextInt(4); edits > 0; edits--) {
+        int at = random.nextInt(properties.size() + 1);
+        Property made = Property.ofValues("é" + random.nextInt(9), "x".repeat(random.nextInt(900)));
+        switch (at == properties.size() ? 0 : random.nextInt(5)) {
+          case 0, 1 -> properties.add(at, made);
+          case 2 -> properties.remove(at);
+          case 3 -> properties.set(at, made);
+          default -> Collections.swap(properties, 0, at);
+        }
+      }
+      List<Property> shown =
+          step % 50 == 49 ? properties.subList(0, random.nextInt(2)) : properties;
+
+      assertThat(Reports.nodeResourceProperties(shown).getField(0).getValue().toStringUtf8())
+          .isEqualTo(ReportJson.write(json -> json.objects(shown, json::property)).toStringUtf8());
+    }
   }
 
   @Test

@@ -15,6 +15,9 @@ import io.davit.proto.reporter.ReporterPluginGrpc;
 import io.davit.skeleton.ReporterPlugin;
 import io.davit.skeleton.internal.PluginService;
 import io.davit.skeleton.internal.PluginTimings;
+import io.grpc.ForwardingServerCall.SimpleForwardingServerCall;
+import io.grpc.Metadata;
+import io.grpc.ServerCall;
 import io.grpc.ServerServiceDefinition;
 import java.util.List;
 import java.util.Objects;
@@ -23,6 +26,10 @@ import java.util.concurrent.CompletableFuture;
 
 /** The reporter protocol around a {@link ReporterPlugin}. */
 public final class ReporterService extends PluginService {
+  /** Tells a host how often the plugin looks for changes by itself, so that it need not poll. */
+  public static final Metadata.Key<String> POLL_MILLIS =
+      Metadata.Key.of("davit-poll-millis", Metadata.ASCII_STRING_MARSHALLER);
+
   private final LatestValue<GetReportContentResponse> reports = new LatestValue<>();
   private final CallGuard reporting;
   private final Poller<GetReportContentResponse> poller;
@@ -66,8 +73,21 @@ public final class ReporterService extends PluginService {
         ServerServiceDefinition.builder(ReporterPluginGrpc.SERVICE_NAME)
             .addMethod(
                 ReporterPluginGrpc.getGetReportContentMethod(), Rpc.async(request -> poller.read()))
-            .addMethod(ReporterPluginGrpc.getListAndWatchReportContentMethod(), reports.handler())
+            .addMethod(ReporterPluginGrpc.getListAndWatchReportContentMethod(), this::stream)
             .build());
+  }
+
+  private <Q> ServerCall.Listener<Q> stream(
+      ServerCall<Q, GetReportContentResponse> call, Metadata request) {
+    var announcing =
+        new SimpleForwardingServerCall<>(call) {
+          @Override
+          public void sendHeaders(Metadata headers) {
+            headers.put(POLL_MILLIS, Long.toString(timings.pollInterval().toMillis()));
+            super.sendHeaders(headers);
+          }
+        };
+    return reports.<Q>handler().startCall(announcing, request);
   }
 
   @Override
