@@ -221,10 +221,11 @@ public final class Allocation {
     checkArgument(hostPath.isAbsolute(), "host path \"%s\" must be absolute", hostPath);
     checkArgument(
         containerPath.isAbsolute(), "container path \"%s\" must be absolute", containerPath);
+    String host = PathText.of(hostPath);
     // Normalising takes longer than all the rest, and only changes a path with a dot segment.
     Path inside =
         containerPath.toString().contains("/.") ? containerPath.normalize() : containerPath;
-    return with(kind, PathText.of(inside), PathText.of(hostPath), mode);
+    return with(kind, inside.equals(hostPath) ? host : PathText.of(inside), host, mode);
   }
 
   private Allocation with(Kind kind, String name, String value, String mode) {

@@ -75,7 +75,9 @@ public final class Device {
 
   @CanIgnoreReturnValue
   private static String checkId(String id) {
-    boolean valid = !id.isBlank() && id.codePointCount(0, id.length()) <= MAX_ID_LENGTH;
+    boolean valid =
+        !id.isBlank()
+            && (id.length() <= MAX_ID_LENGTH || id.codePointCount(0, id.length()) <= MAX_ID_LENGTH);
     for (int i = 0; valid && i < id.length(); ) {
       int c = id.codePointAt(i);
       valid =

@@ -72,6 +72,24 @@ class DeviceListTest {
   }
 
   @Test
+  void aChangedListKeepsTheObjectsOfUnchangedDevicesOnly() {
+    Device a = Device.of("a").withEnv("A", "1");
+    DeviceList list = DeviceList.EMPTY.update(List.of(Device.of("b"), a, Device.of("c-0")));
+
+    List<Device> now =
+        list.update(
+                List.of(
+                    Device.of("b").withEnv("B", "1"),
+                    Device.of("a").withEnv("A", "1"),
+                    Device.of("c").shares(1).getFirst()))
+            .select(List.of("a", "b", "c-0"));
+
+    assertThat(now.get(0).allocation()).isEqualTo(Allocation.empty().withEnv("B", "1"));
+    assertThat(now.get(1)).isSameAs(a);
+    assertThat(now.get(2).hardwareId()).isEqualTo("c");
+  }
+
+  @Test
   void aListThatJustFitsStillFitsWhenItFails() throws IOException {
     DeviceList full = DeviceList.EMPTY.update(wideDevices(65_536));
     assertThat(full.message()).hasSize(DeviceList.MAX_BYTES);

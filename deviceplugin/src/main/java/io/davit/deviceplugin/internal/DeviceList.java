@@ -14,6 +14,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A checked, immutable list of devices together with its {@code ListAndWatchResponse} bytes.
@@ -64,11 +65,24 @@ public final class DeviceList {
    * @throws IllegalArgumentException if the kubelet could not take the new list
    */
   public DeviceList update(List<Device> current) {
-    if (holdsExactly(current)) {
+    int same = 0;
+    for (Device device : current) {
+      if (!holds(same, device)) {
+        break;
+      }
+      same++;
+    }
+    if (same == devices.length && same == current.size()) {
       return this;
     }
     checkSize(current.size(), "at least ", (long) current.size() * MIN_ENTRY_BYTES);
     Device[] next = current.toArray(new Device[0]);
+    // Most plugins make their devices anew at each call. Keeping the old ones lets those die young.
+    for (int i = 0; i < next.length; i++) {
+      if (i < same || holds(i, next[i])) {
+        next[i] = devices[i];
+      }
+    }
     Draft draft = new Draft(next, UNHEALTHY);
     if (draft.size > MAX_BYTES) {
       // The kubelet reads an empty health as unhealthy, so a list that fits cannot outgrow the
@@ -189,15 +203,13 @@ public final class DeviceList {
     return selected;
   }
 
-  private boolean holdsExactly(List<Device> current) {
-    int i = 0;
-    for (Device device : current) {
-      if (i == devices.length || !devices[i].equals(device)) {
-        return false;
-      }
-      i++;
+  @SuppressWarnings("ReferenceEquality") // spares reading a device that the plugin has kept
+  private boolean holds(int position, @Nullable Device device) {
+    if (position >= devices.length || device == null) {
+      return false;
     }
-    return i == devices.length;
+    Device held = devices[position];
+    return held == device || (held.equals(device) && held.hardwareId().equals(device.hardwareId()));
   }
 
   /** Whether a list describes both alike; it says nothing of allocations. */

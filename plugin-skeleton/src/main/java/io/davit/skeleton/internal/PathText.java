@@ -3,6 +3,7 @@ package io.davit.skeleton.internal;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.base.CharMatcher;
+import com.google.common.base.Utf8;
 import java.nio.file.Path;
 
 /** Paths as the kubelet and the runtime must be told them. */
@@ -17,7 +18,7 @@ public final class PathText {
    */
   public static String of(Path path) {
     String text = path.toString();
-    if (CharMatcher.ascii().matchesAllOf(text)) {
+    if (Utf8.encodedLength(text) == text.length()) {
       return text;
     }
     text = CharMatcher.is('/').trimTrailingFrom(path.toUri().getPath());

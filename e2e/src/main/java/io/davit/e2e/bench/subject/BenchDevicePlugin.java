@@ -9,19 +9,23 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.Supplier;
 
 /**
  * A device plugin with every hook of the protocol. Arguments: DIR COUNT. The command {@code change
  * COUNT POSITION} offers that many devices and flips the health of one. With {@code renew} for
- * {@code change}, it makes every device anew, as a plugin does that scans its hardware.
+ * {@code change}, each {@code devices()} makes every device anew, as a plugin does that scans its
+ * hardware.
  */
 public final class BenchDevicePlugin implements DevicePlugin {
-  private volatile List<Device> devices = List.of();
+  private List<Device> kept = List.of();
+  private int unhealthy = -1;
+  private volatile Supplier<List<Device>> devices = () -> kept;
   private volatile Runnable changed = () -> {};
 
   public static void main(String[] args) throws Exception {
     BenchDevicePlugin plugin = new BenchDevicePlugin();
-    plugin.devices = resized(List.of(), Integer.parseInt(args[1]));
+    plugin.kept = resized(List.of(), Integer.parseInt(args[1]));
     Lines.run(
         DevicePluginManager.builder().add(plugin).pluginDir(Path.of(args[0])).build(),
         words ->
@@ -41,7 +45,7 @@ public final class BenchDevicePlugin implements DevicePlugin {
 
   @Override
   public List<Device> devices() {
-    return devices;
+    return devices.get();
   }
 
   @Override
@@ -54,12 +58,22 @@ public final class BenchDevicePlugin implements DevicePlugin {
   public void preStart(List<Device> started) {}
 
   private void change(int count, int position, boolean anew) {
-    List<Device> old = devices;
-    List<Device> next = resized(anew ? List.of() : old, count);
-    boolean healthy = position >= old.size() || old.get(position).health() == Health.HEALTHY;
-    next.set(position, next.get(position).withHealth(healthy ? Health.UNHEALTHY : Health.HEALTHY));
-    devices = next;
+    unhealthy = position == unhealthy ? -1 : position;
+    Health health = unhealthy < 0 ? Health.HEALTHY : Health.UNHEALTHY;
+    if (anew) {
+      kept = List.of();
+      devices = () -> withHealth(resized(List.of(), count), position, health);
+    } else {
+      List<Device> next = withHealth(resized(kept, count), position, health);
+      kept = next;
+      devices = () -> next;
+    }
     changed.run();
+  }
+
+  private static List<Device> withHealth(List<Device> list, int position, Health health) {
+    list.set(position, list.get(position).withHealth(health));
+    return list;
   }
 
   private static List<Device> resized(List<Device> kept, int count) {

@@ -12,11 +12,11 @@ import io.davit.skeleton.internal.PluginTimings;
 import io.davit.skeleton.internal.service.EvictionService;
 import io.davit.skeleton.internal.service.QrmService;
 import io.davit.skeleton.internal.service.ReporterService;
+import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BiFunction;
 import org.junit.jupiter.api.AfterEach;
@@ -42,8 +42,9 @@ class WarmUpTest {
             new Class<?>[] {kind},
             (plugin, method, arguments) -> {
               called.add(method.getName());
-              Class<?> type = method.getReturnType();
-              return type == Set.class ? Set.of() : type == List.class ? List.of() : "author";
+              return method.isDefault()
+                  ? InvocationHandler.invokeDefault(plugin, method, arguments)
+                  : "author";
             }));
   }
 
