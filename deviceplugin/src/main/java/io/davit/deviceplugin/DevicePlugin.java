@@ -66,9 +66,10 @@ public interface DevicePlugin extends GenericPlugin {
   default void preStart(List<Device> devices) throws Exception {}
 
   /**
-   * Called after a container's pod has ended, and before any of these devices is allocated again.
-   * It is repeated until it returns, also across restarts, so it must be safe to repeat; while it
-   * throws, allocations of these devices fail. Calls for different containers may overlap.
+   * Called after a container's pod has ended and has no process left, and before any of these
+   * devices is allocated again. It is repeated until it returns, also across restarts, so it must
+   * be safe to repeat; while it throws, allocations of these devices fail. Calls for different
+   * containers may overlap.
    *
    * <p>Overriding it makes the manager follow the kubelet's pod-resources socket and keep a
    * checkpoint in its state directory. A container that the kubelet never lists there, such as an

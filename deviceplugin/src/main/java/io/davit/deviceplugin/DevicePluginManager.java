@@ -15,6 +15,7 @@ import io.davit.core.internal.text.Errors;
 import io.davit.core.internal.text.Names;
 import io.davit.deviceplugin.internal.DeviceService;
 import io.davit.deviceplugin.internal.DeviceSettings;
+import io.davit.node.internal.CgroupIndex;
 import io.davit.skeleton.internal.Hooks;
 import io.davit.skeleton.internal.PluginRunner;
 import io.davit.skeleton.internal.PluginTimings;
@@ -52,6 +53,7 @@ public final class DevicePluginManager extends Component {
   private final PluginTimings timings;
   private final Duration staleTimeout;
   private final @Nullable Path podResourcesSocket;
+  private final Path cgroupDir;
   private final boolean dryRun;
 
   // Changed under the lock, which the loop never takes.
@@ -67,6 +69,7 @@ public final class DevicePluginManager extends Component {
     timings = builder.timings;
     staleTimeout = builder.staleTimeout;
     podResourcesSocket = builder.podResourcesSocket;
+    cgroupDir = builder.cgroupDir;
     dryRun = builder.dryRun;
     plugins = new ConcurrentSkipListMap<>(builder.plugins);
   }
@@ -155,7 +158,9 @@ public final class DevicePluginManager extends Component {
             new DeviceSettings(
                 timings,
                 staleTimeout,
+                dirs.getFirst(),
                 podResources,
+                cgroupDir,
                 Allocation::toResponse,
                 AllocationPolicy::mattersFor));
     PluginRunner runner = new PluginRunner(runtime, service, dirs, service::route);
@@ -224,6 +229,7 @@ public final class DevicePluginManager extends Component {
     private PluginTimings timings = PluginTimings.DEFAULT;
     private Duration staleTimeout = Duration.ofSeconds(15);
     private @Nullable Path podResourcesSocket;
+    private Path cgroupDir = CgroupIndex.standardMount();
     private boolean dryRun;
 
     private Builder() {}
@@ -267,6 +273,16 @@ public final class DevicePluginManager extends Component {
     public Builder podResourcesSocket(Path socket) {
       Sockets.checkLength(socket.toAbsolutePath());
       podResourcesSocket = socket.toAbsolutePath();
+      return this;
+    }
+
+    /**
+     * Where the node's {@code /sys/fs/cgroup} is, which tells {@link DevicePlugin#released} whether
+     * a deleted pod still runs. The default is {@code /host/sys/fs/cgroup}, if that exists.
+     */
+    @CanIgnoreReturnValue
+    public Builder cgroupDir(Path dir) {
+      cgroupDir = Checks.directory("cgroupDir", dir);
       return this;
     }
 

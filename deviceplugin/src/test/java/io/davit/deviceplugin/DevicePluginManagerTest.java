@@ -167,7 +167,7 @@ class DevicePluginManagerTest {
     advanceUntil(sandbox.clock(), Duration.ofSeconds(1), hung::isDone);
     assertThatThrownBy(hung::join)
         .hasMessageContaining(
-            "DEADLINE_EXCEEDED: allocate of example.com/widget did not return within 4s");
+            "DEADLINE_EXCEEDED: allocate of example.com/widget for w1 did not return within 4s");
     awaitProblem(manager, "allocate of example.com/widget is stuck");
     stuck.release();
   }
@@ -250,12 +250,11 @@ class DevicePluginManagerTest {
             "reserves",
             "requests.example.com/fuse",
             "reserves")
-        .forEach(
-            (name, rule) ->
-                assertThatIllegalArgumentException()
-                    .isThrownBy(
-                        () -> DevicePluginManager.builder().add(new TestPlugin(name, List.of())))
-                    .withMessageContainingAll(name, rule));
+        .forEach((name, rule) ->
+            assertThatIllegalArgumentException()
+                .isThrownBy(
+                    () -> DevicePluginManager.builder().add(new TestPlugin(name, List.of())))
+                .withMessageContainingAll(name, rule));
     Path deep = Path.of("/" + "x".repeat(106));
     assertThatIllegalArgumentException()
         .isThrownBy(() -> DevicePluginManager.builder().podResourcesSocket(deep))

@@ -16,7 +16,9 @@ import io.davit.skeleton.DeviceHolder;
 import io.davit.testkit.DavitExtension;
 import io.davit.testkit.FakeClock;
 import io.davit.testkit.FakeKubelet;
+import io.davit.testkit.FakeMachine;
 import io.davit.testkit.KubeletFault;
+import io.davit.testkit.PodBuilder;
 import io.davit.testkit.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -53,7 +55,7 @@ class ReleaseTest {
 
     @Override
     public void released(DeviceHolder holder, List<String> deviceIds) throws IOException {
-      if (failing.get()) {
+      if (failing.get() && holder.pod().equals("a")) {
         throw new IOException("cannot wipe");
       }
       events.add(holder + " " + deviceIds);
@@ -71,7 +73,12 @@ class ReleaseTest {
   private void startPlugin() {
     manager =
         sandbox.start(
-            managerFor(kubelet).scheduler(clock).pollInterval(POLL).add(new Releasing()).build());
+            managerFor(kubelet)
+                .scheduler(clock)
+                .pollInterval(POLL)
+                .cgroupDir(sandbox.dir().resolve("m/sys/fs/cgroup"))
+                .add(new Releasing())
+                .build());
     awaitRegistration();
   }
 
@@ -141,6 +148,64 @@ class ReleaseTest {
     assertThatThrownBy(() -> kubelet.admit("b", RESOURCE, 1)).hasMessageContaining("cannot wipe");
     failing.set(false);
     awaitEvents("default/a/main [w0]");
+  }
+
+  @Test
+  void aFailedReleaseStaysInHealthWhenAnotherPodsSucceeds() {
+    run("a", 1);
+    run("b", 1);
+    failing.set(true);
+    kubelet.deletePod("a");
+    listUntil(() -> manager.health().problems().toString().contains("default/a/main"));
+
+    kubelet.deletePod("b");
+    awaitEvents("default/b/main [w1]");
+
+    assertThat(manager.health().problems().toString()).contains("default/a/main", "cannot wipe");
+    failing.set(false);
+    listUntil(() -> manager.health().problems().isEmpty());
+  }
+
+  private void checkpointTheKubeletWith(String uid) throws IOException {
+    Files.writeString(
+        kubelet.devicePluginDir().resolve("kubelet_internal_checkpoint"),
+        """
+        {"Data": {"PodDeviceEntries": [
+          {"PodUID": "%s", "ContainerName": "main", "ResourceName": "%s",
+           "DeviceIDs": {"-1": ["w0"]}, "AllocResp": ""},
+          {"PodUID": "other", "ResourceName": "a.b/c", "DeviceIDs": {"0": ["w0"]}}],
+         "RegisteredDevices": {}}, "Checksum": 1}
+        """
+            .formatted(uid, RESOURCE));
+  }
+
+  @Test
+  void aForceDeletedPodKeepsItsDeviceWhileItHasAProcess() throws IOException {
+    var machine = FakeMachine.in(sandbox.dir().resolve("m"));
+    var cgroup = machine.pod(PodBuilder.pod("a").uid("1-2").build());
+    checkpointTheKubeletWith("1-2");
+    run("a", 1);
+    checkpointTheKubeletWith("forgotten");
+
+    kubelet.deletePod("a");
+    awaitListings();
+    assertThatThrownBy(() -> kubelet.admit("b", RESOURCE, 1))
+        .hasMessageContaining("default/a/main was deleted by force, and still runs with [w0]");
+    assertThat(events).isEmpty();
+
+    cgroup.remove();
+    awaitEvents("default/a/main [w0]");
+  }
+
+  @Test
+  void withoutTheNodesCgroupsAPodIsReleasedAndHealthNamesTheMount() throws IOException {
+    checkpointTheKubeletWith("1-2");
+    run("a", 1);
+
+    kubelet.deletePod("a");
+
+    awaitEvents("default/a/main [w0]");
+    assertThat(manager.health().problems().toString()).contains("mount the node's /sys/fs/cgroup");
   }
 
   @Test

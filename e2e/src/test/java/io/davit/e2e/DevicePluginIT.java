@@ -10,12 +10,15 @@ import io.davit.deviceplugin.DevicePluginManager;
 import io.davit.skeleton.DeviceHolder;
 import io.davit.skeleton.PodResourcesClient;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
@@ -71,23 +74,24 @@ class DevicePluginIT {
 
   /** Asks the kubelet itself, since the Node object lags behind it. */
   private static void awaitHealthy(String resource, int count) {
-    await()
-        .ignoreExceptions()
-        .until(
-            () ->
-                kubelet.allocatable().getDevicesList().stream()
-                        .filter(entry -> entry.getResourceName().equals(resource))
-                        .mapToInt(entry -> entry.getDeviceIdsCount())
-                        .sum()
-                    == count);
+    await().ignoreExceptions().until(() -> healthy(resource) == count);
+  }
+
+  private static int healthy(String resource) {
+    try {
+      return kubelet.allocatable().getDevicesList().stream()
+          .filter(entry -> entry.getResourceName().equals(resource))
+          .mapToInt(entry -> entry.getDeviceIdsCount())
+          .sum();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   private static void awaitRegistrations(Program plugin, int count) {
     await()
-        .until(
-            () ->
-                plugin.stderr().lines().filter(line -> line.contains("registered ")).count()
-                    >= count);
+        .until(() ->
+            plugin.stderr().lines().filter(line -> line.contains("registered ")).count() >= count);
   }
 
   private static String runPodWith(String resource, int offered) throws IOException {
@@ -114,6 +118,109 @@ class DevicePluginIT {
     return Duration.between(bound, listed).toMillis();
   }
 
+  private static String containerId(String pod) {
+    String id = node.get("pod", pod).at("/status/containerStatuses/0/containerID").asString();
+    return id.substring(id.lastIndexOf('/') + 1);
+  }
+
+  private static void killContainer(String id) {
+    node.run("ctr", "-n", "k8s.io", "task", "kill", "--signal=KILL", id);
+  }
+
+  @Test
+  void aContainerKeepsItsStickWhenTwoSwapTheirNumbers() throws IOException {
+    Path dev = Files.createDirectories(node.dir().resolve("dev/by-id")).getParent();
+    // Reading the first gives zeros, and the second nothing.
+    String plug =
+        "cd %s; rm -f tty*; mknod %s c 1 5; mknod %s c 1 3; ln -sfn ../%2$s by-id/Ger$(printf '\\303\\244')t";
+    node.run("sh", "-ec", plug.formatted(dev, "tty0", "tty1"));
+    node.start(
+        Launch.example("host-device", "--resource=example.com/stick", "--path=" + dev + "/by-id/*")
+            .env("LC_ALL", "C"));
+    String pod = runPodWith("example.com/stick", 1);
+    String read = "head -c 3 " + dev + "/by-id/Ger*t | wc -c; ls " + dev + "/by-id";
+    assertThat(node.exec(pod, read)).isEqualToIgnoringWhitespace("3 Gerät");
+
+    node.run("sh", "-ec", plug.formatted(dev, "tty1", "tty0"));
+    killContainer(containerId(pod));
+    await()
+        .until(
+            () -> node.get("pod", pod).at("/status/containerStatuses/0"),
+            now -> now.path("restartCount").asInt() > 0 && now.path("ready").asBoolean());
+
+    assertThat(node.exec(pod, read)).isEqualToIgnoringWhitespace("3 Gerät");
+  }
+
+  @Test
+  @AlsoOn134
+  void aPodGetsADeviceAfterTheSocketIsDeletedAndAfterAGoPluginHasComeAndGone() throws IOException {
+    String resource = "example.com/bench";
+    Program plugin = node.example("host-device", "--resource=" + resource, "--path=/dev/null");
+    awaitHealthy(resource, 1);
+    node.run("sh", "-c", "rm " + DIR + "/*bench*");
+    awaitRegistrations(plugin, 2);
+    awaitHealthy(resource, 1);
+
+    Program other = node.start(Launch.go("go-device-plugin", DIR.toString(), "3"));
+    awaitHealthy(resource, 3);
+    other.kill();
+
+    runPodWith(resource, 1);
+  }
+
+  @Test
+  void threeRollingUpdatesNeverMarkADeviceUnhealthy() throws IOException {
+    Program old = eni(8);
+    awaitRegistrations(old, 1);
+    awaitHealthy(ENI, 8);
+    AtomicBoolean done = new AtomicBoolean();
+    CompletableFuture<Boolean> gap =
+        CompletableFuture.supplyAsync(() -> {
+          while (!done.get()) {
+            if (healthy(ENI) != 8) {
+              return true;
+            }
+          }
+          return false;
+        });
+    try {
+      for (int i = 0; i < 3; i++) {
+        Program next = eni(8);
+        awaitRegistrations(next, 1);
+        TestPod pod = TestPod.named("rolling-" + i).boundTo(RealNode.NAME).limit(ENI, 1);
+        node.create(pod);
+        old.terminate();
+        awaitRegistrations(next, 2);
+        node.awaitPhase(pod.name(), "Running");
+        old = next;
+      }
+    } finally {
+      done.set(true);
+    }
+    assertThat(gap.join()).as("a gap").isFalse();
+  }
+
+  @Test
+  void aForceDeletedPodIsReleasedOnlyOnceItsProcessHasEnded() throws IOException {
+    Program plugin =
+        node.start(Launch.mainClass(Releasing.class, node.dir().resolve("forced").toString()));
+    awaitHealthy(Releasing.RESOURCE, 2);
+    node.awaitAllocatable(Releasing.RESOURCE, 2);
+    node.runPod(
+        TestPod.named("stubborn")
+            .limit(Releasing.RESOURCE, 1)
+            .command("sh", "-c", "trap '' TERM; sleep 600; true")
+            .edit(pod -> pod.withObject("/spec").put("terminationGracePeriodSeconds", 120)));
+    String container = containerId("stubborn");
+
+    node.kubectl("delete", "pod", "stubborn", "--force");
+    await().until(() -> kubelet.list().stream().noneMatch(pod -> pod.getName().equals("stubborn")));
+    await().during(Duration.ofSeconds(2)).until(() -> !plugin.stdout().contains("released"));
+
+    killContainer(container);
+    plugin.awaitOutput("released default/stubborn/main");
+  }
+
   @Test
   void aPodFindsItsHostDevice() throws IOException {
     Path device = node.dir().resolve("widget0");
@@ -133,18 +240,17 @@ class DevicePluginIT {
   }
 
   @Test
+  @AlsoOn134
   void aPodGetsADeviceAfterKubeletRestarts() throws IOException {
     node.nodectl("stop", "kubelet");
     Program plugin = eni(8);
     Instant launched = Instant.now();
     await()
-        .until(
-            () ->
-                Stream.of(DIR.toFile().listFiles())
-                    .anyMatch(
-                        file ->
-                            file.getName().contains("eni")
-                                && file.lastModified() > launched.toEpochMilli()));
+        .until(() ->
+            Stream.of(DIR.toFile().listFiles())
+                .anyMatch(file ->
+                    file.getName().contains("eni")
+                        && file.lastModified() > launched.toEpochMilli()));
     node.nodectl("start", "kubelet");
     runPodWith(ENI, 8);
 
@@ -184,6 +290,7 @@ class DevicePluginIT {
   }
 
   @Test
+  @AlsoOn134
   void aPodGetsADeviceFromTheSurvivorOfTwoInstances() throws IOException {
     Program survivor = eni(8);
     awaitRegistrations(survivor, 1);

@@ -3,6 +3,7 @@ package io.davit.deviceplugin.internal;
 import com.google.protobuf.ByteString;
 import io.davit.core.ComponentHealth;
 import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.concurrent.CallGuard;
 import io.davit.core.internal.concurrent.Cancellable;
 import io.davit.core.internal.grpc.Rpc;
 import io.davit.core.internal.text.Errors;
@@ -10,6 +11,7 @@ import io.davit.deviceplugin.Allocation;
 import io.davit.deviceplugin.AllocationPolicy;
 import io.davit.deviceplugin.Device;
 import io.davit.deviceplugin.DevicePlugin;
+import io.davit.deviceplugin.internal.release.HolderPods;
 import io.davit.deviceplugin.internal.release.ReleaseTracker;
 import io.davit.proto.deviceplugin.AllocateRequest;
 import io.davit.proto.deviceplugin.AllocateResponse;
@@ -38,7 +40,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -77,8 +81,14 @@ public final class DeviceService extends PluginService {
     releases =
         hasHook("released")
             ? new ReleaseTracker(
-                runtime,
+                runtime.loop(),
+                runtime.metrics(),
+                runtime::checkpoints,
                 plugin,
+                new HolderPods(
+                    settings.kubeletDir().resolve(KubeletCheckpoint.FILE),
+                    resourceName,
+                    settings.cgroupDir()),
                 PodResourcesConnection.of(runtime, settings.podResourcesSocket()),
                 guard("pod listing", ReleaseTracker.LISTING_TIMEOUT, THREADS_PER_METHOD),
                 guard("released"),
@@ -91,7 +101,10 @@ public final class DeviceService extends PluginService {
     prefers = hasHook("preferredAllocation");
     ServerCallHandler<AllocateRequest, byte[]> allocate =
         releases != null || hasHook("allocate")
-            ? Rpc.guarded(guard("allocate"), request -> allocate(request, this::allocateByPlugin))
+            ? perDevices(
+                guard("allocate"),
+                DeviceService::deviceIds,
+                request -> allocate(request, this::allocateByPlugin))
             : Rpc.direct(request -> allocate(request, Allocation::of));
     definition =
         ServerServiceDefinition.builder(DevicePluginGrpc.SERVICE_NAME)
@@ -105,8 +118,23 @@ public final class DeviceService extends PluginService {
                 Rpc.guarded(guard("preferredAllocation"), this::prefer))
             .addMethod(
                 DevicePluginGrpc.getPreStartContainerMethod(),
-                Rpc.guarded(guard("preStart"), this::preStart))
+                perDevices(
+                    guard("preStart"), PreStartContainerRequest::getDevicesIdsList, this::preStart))
             .build();
+  }
+
+  /** A call that works for one device says nothing about another, whose failure may last. */
+  private static <Q, R> ServerCallHandler<Q, R> perDevices(
+      CallGuard guard, Function<Q, List<String>> ids, Rpc.Body<Q, R> body) {
+    return Rpc.async(request ->
+        guard.call(
+            String.join(", ", new TreeSet<>(ids.apply(request))), () -> body.apply(request)));
+  }
+
+  private static List<String> deviceIds(AllocateRequest request) {
+    return request.getContainerRequestsCount() == 0
+        ? List.of()
+        : request.getContainerRequests(0).getDevicesIdsList();
   }
 
   private DevicePluginOptions options() {

@@ -14,12 +14,15 @@ import java.util.function.Predicate;
  * What a manager gives each {@link DeviceService}: its settings, and two functions that the public
  * types keep out of their API.
  *
+ * @param kubeletDir the directory with the kubelet's socket and checkpoint
  * @param encoder gives the serialized {@code ContainerAllocateResponse}
  * @param needsPreference whether the kubelet should ask which of these devices to choose
  */
 public record DeviceSettings(
     PluginTimings timings,
     Duration staleTimeout,
+    Path kubeletDir,
     Path podResourcesSocket,
+    Path cgroupDir,
     Function<Allocation, ByteString> encoder,
     Predicate<List<Device>> needsPreference) {}

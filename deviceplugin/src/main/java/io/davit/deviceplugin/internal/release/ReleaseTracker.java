@@ -1,13 +1,17 @@
 package io.davit.deviceplugin.internal.release;
 
+import static com.google.common.base.Preconditions.checkState;
+
 import io.davit.core.Checkpoint;
+import io.davit.core.CheckpointStore;
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.CallGuard;
 import io.davit.core.internal.concurrent.Cancellable;
+import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.concurrent.Poller;
 import io.davit.core.internal.grpc.Sockets;
 import io.davit.core.internal.status.FailureState;
+import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Errors;
 import io.davit.deviceplugin.Device;
 import io.davit.deviceplugin.DevicePlugin;
@@ -17,7 +21,9 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -31,7 +37,7 @@ import org.slf4j.LoggerFactory;
  * Calls {@link DevicePlugin#released}. The checkpoint is the only record of who holds what, so
  * restarted and overlapping instances agree. A holding ends on one of three proofs: the kubelet
  * that listed it no longer does; a later kubelet that knows its pods does not list it; or the
- * kubelet allocates one of its devices again.
+ * kubelet allocates one of its devices again. In each case its pod must have no process left.
  */
 public final class ReleaseTracker {
   private static final Logger log = LoggerFactory.getLogger(ReleaseTracker.class);
@@ -44,9 +50,20 @@ public final class ReleaseTracker {
 
   private static final Duration SOON = Duration.ofMillis(200);
 
+  /** How long an allocation waits for the last holder's processes. No pod is admitted meanwhile. */
+  private static final Duration EXIT_PATIENCE = Duration.ofSeconds(3);
+
+  /** Opens the checkpoints, which may block. */
+  public interface Store {
+    CheckpointStore get() throws IOException;
+  }
+
   private record Survey(PodListing listing, List<Holding> missing) {}
 
-  private final ComponentRuntime runtime;
+  private final EventLoop loop;
+  private final Metrics metrics;
+  private final Store store;
+  private final HolderPods holders;
   private final DevicePlugin plugin;
   private final String resourceName;
   private final String checkpoint;
@@ -61,6 +78,7 @@ public final class ReleaseTracker {
 
   // Confined to the loop.
   private final Set<Long> underWay = new HashSet<>();
+  private final Map<Long, String> failures = new LinkedHashMap<>();
   private @Nullable Cancellable soon;
   private boolean open;
   private String kubelet = "";
@@ -69,13 +87,19 @@ public final class ReleaseTracker {
   private @Nullable Long contactSince;
 
   public ReleaseTracker(
-      ComponentRuntime runtime,
+      EventLoop loop,
+      Metrics metrics,
+      Store store,
       DevicePlugin plugin,
+      HolderPods holders,
       PodResourcesConnection connection,
       CallGuard listing,
       CallGuard releasing,
       Duration interval) {
-    this.runtime = runtime;
+    this.loop = loop;
+    this.metrics = metrics;
+    this.store = store;
+    this.holders = holders;
     this.plugin = plugin;
     this.resourceName = plugin.resourceName();
     this.checkpoint = "device-holders/" + resourceName;
@@ -83,20 +107,20 @@ public final class ReleaseTracker {
     this.listing = listing;
     this.releasing = releasing;
     outage = new FailureState(log, "the pod listing of " + resourceName);
-    poller = new Poller<>(runtime.loop(), listing, interval, this::survey, this::accept);
+    poller = new Poller<>(loop, listing, interval, this::survey, this::accept);
   }
 
   /** Fails if the checkpoint cannot be read, since then no allocation could be answered. */
   public CompletableFuture<?> open() {
-    runtime.loop().check();
+    loop.check();
     open = true;
-    answeredAt = runtime.loop().nanoTime();
+    answeredAt = loop.nanoTime();
     poller.start();
-    return runtime.loop().blocking(this::read);
+    return loop.blocking(this::read);
   }
 
   public void close() {
-    runtime.loop().check();
+    loop.check();
     open = false;
     poller.stop();
     if (soon != null) {
@@ -107,21 +131,17 @@ public final class ReleaseTracker {
 
   /** Lists ahead of the next poll, which a short-lived pod might not last until. Any thread. */
   public void lookSoon() {
-    runtime
-        .loop()
-        .execute(() -> {
-          if (open && soon == null) {
-            soon =
-                runtime
-                    .loop()
-                    .schedule(
-                        SOON,
-                        () -> {
-                          soon = null;
-                          poller.changed();
-                        });
-          }
-        });
+    loop.execute(() -> {
+      if (open && soon == null) {
+        soon =
+            loop.schedule(
+                SOON,
+                () -> {
+                  soon = null;
+                  poller.changed();
+                });
+      }
+    });
   }
 
   /** Releases the devices from their last holders, on the calling thread. */
@@ -129,14 +149,30 @@ public final class ReleaseTracker {
     Set<String> ids = devices.stream().map(Device::id).collect(Collectors.toSet());
     for (Holding holding : read()) {
       if (holding.deviceIds().stream().anyMatch(ids::contains)) {
+        awaitExit(holding);
         release(holding);
       }
     }
   }
 
+  private void awaitExit(Holding holding) throws InterruptedException {
+    for (Duration left = EXIT_PATIENCE; holders.stillRuns(holding); left = left.minus(SOON)) {
+      checkState(
+          left.isPositive(),
+          "%s was deleted by force, and still runs with %s",
+          holding.holder(),
+          holding.deviceIds());
+      Thread.sleep(SOON);
+    }
+  }
+
   public ComponentHealth health() {
     List<String> problems =
-        Stream.of(Optional.ofNullable(silence), listing.lastFailure(), releasing.lastFailure())
+        Stream.of(
+                Optional.ofNullable(silence),
+                listing.lastFailure(),
+                holders.problem(),
+                failures.values().stream().findFirst())
             .flatMap(Optional::stream)
             .toList();
     return new ComponentHealth(true, true, problems);
@@ -163,15 +199,19 @@ public final class ReleaseTracker {
     if (!merged.equals(before) && !replace(before, merged)) {
       return Optional.empty();
     }
-    return Optional.of(
-        new Survey(answer, merged.stream().filter(holding -> !answer.shows(holding)).toList()));
+    holders.update(merged, answer::shows);
+    List<Holding> missing =
+        merged.stream()
+            .filter(holding -> !answer.shows(holding) && !holders.stillRuns(holding))
+            .toList();
+    return Optional.of(new Survey(answer, missing));
   }
 
   private void accept(Optional<Survey> result, @Nullable Throwable error) {
     if (error != null) {
       return;
     }
-    long now = runtime.loop().nanoTime();
+    long now = loop.nanoTime();
     String unanswered = silence;
     if (unanswered != null) {
       // Every kubelet restart fails a listing or two, which is not worth a warning.
@@ -196,6 +236,7 @@ public final class ReleaseTracker {
       contactSince = now;
     }
     boolean knowsItsPods = contactSince != null && now - contactSince >= SETTLE.toNanos();
+    failures.keySet().retainAll(result.get().missing().stream().map(Holding::token).toList());
     for (Holding holding : result.get().missing()) {
       if (knowsItsPods || holding.kubelet().equals(kubelet)) {
         releaseInBackground(holding);
@@ -208,18 +249,26 @@ public final class ReleaseTracker {
   private void releaseInBackground(Holding holding) {
     if (underWay.add(holding.token())) {
       // After a failure the holding is still in the checkpoint, and the next poll finds it.
-      runtime
-          .loop()
-          .then(
-              releasing.run(() -> release(holding)),
-              (_, error) -> underWay.remove(holding.token()));
+      loop.then(
+          releasing.run(holding.holder().toString(), () -> release(holding)),
+          (_, error) -> {
+            underWay.remove(holding.token());
+            if (error == null) {
+              failures.remove(holding.token());
+            } else {
+              failures.put(
+                  holding.token(),
+                  "released of %s for %s failed: %s"
+                      .formatted(resourceName, holding.holder(), Errors.describe(error)));
+            }
+          });
     }
   }
 
   /** Locks the one holding, so that a slow callback holds up only allocations of its devices. */
   private void release(Holding holding) throws Exception {
-    runtime
-        .checkpoints()
+    store
+        .get()
         .locked(
             checkpoint + "/" + holding.token(),
             () -> {
@@ -230,15 +279,15 @@ public final class ReleaseTracker {
               }
               List<String> ids = saved.get().deviceIds();
               plugin.released(holding.holder(), ids);
-              runtime.metrics().add("device_plugin_released", ids.size(), "resource", resourceName);
+              metrics.add("device_plugin_released", ids.size(), "resource", resourceName);
               forget(holding);
               return true;
             });
   }
 
   private void forget(Holding holding) throws IOException {
-    runtime
-        .checkpoints()
+    store
+        .get()
         .update(
             checkpoint,
             Holding.VERSION,
@@ -250,21 +299,21 @@ public final class ReleaseTracker {
   }
 
   private boolean replace(List<Holding> expected, List<Holding> next) throws IOException {
-    return runtime
-        .checkpoints()
+    return store
+        .get()
         .locked(
             checkpoint,
             () -> {
               boolean unchanged = read().equals(expected);
               if (unchanged) {
-                runtime.checkpoints().write(checkpoint, Holding.VERSION, Holding.encode(next));
+                store.get().write(checkpoint, Holding.VERSION, Holding.encode(next));
               }
               return unchanged;
             });
   }
 
   private List<Holding> read() throws IOException {
-    return decode(runtime.checkpoints().read(checkpoint, Holding.VERSION));
+    return decode(store.get().read(checkpoint, Holding.VERSION));
   }
 
   private static List<Holding> decode(Optional<Checkpoint> saved) throws IOException {
