@@ -3,10 +3,13 @@ package io.davit.examples.docs;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.davit.deviceplugin.Allocation;
+import io.davit.deviceplugin.AllocationPolicy;
 import io.davit.deviceplugin.Device;
 import io.davit.deviceplugin.DevicePlugin;
 import io.davit.deviceplugin.DevicePluginManager;
 import io.davit.deviceplugin.EniPlugin;
+import io.davit.deviceplugin.HostDevices;
+import io.davit.deviceplugin.HostPath;
 import io.davit.skeleton.CdiDirectory;
 import io.davit.skeleton.CdiEdits;
 import io.davit.skeleton.CdiSpec;
@@ -23,10 +26,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** The snippets of docs/device-plugins.md. */
+/** The snippets of docs/device-plugins.md and docs/host-devices.md. */
 @ExtendWith(DavitExtension.class)
 class DevicePluginGuideTest {
   private static final String CARDS = "example.com/card";
@@ -73,6 +77,47 @@ class DevicePluginGuideTest {
       Optional<DeviceHolder> holder = client.holderOf("example.com/card", "card0");
       assertThat(holder).map(DeviceHolder::pod).contains("pod");
     }
+  }
+
+  @Test
+  void aPluginChoosesABuiltInPolicy(Sandbox sandbox, FakeKubelet kubelet) {
+    DevicePlugin packing =
+        new Cards() {
+          @Override
+          public List<Device> devices() {
+            return Stream.of("a", "b").flatMap(id -> Device.of(id).shares(2).stream()).toList();
+          }
+
+          @Override
+          public List<Device> preferredAllocation(
+              List<Device> available, List<Device> required, int size) {
+            return AllocationPolicy.PACKED.choose(available, required, size);
+          }
+        };
+    Path dir = kubelet.devicePluginDir();
+    sandbox.start(DevicePluginManager.builder().pluginDir(dir).add(packing).build());
+    kubelet.awaitAllocatable(CARDS, 4);
+
+    assertThat(kubelet.admit("pod", CARDS, 2).deviceIds()).containsExactlyInAnyOrder("a-0", "a-1");
+  }
+
+  @Test
+  void hostDevicesAreDescribed(Sandbox sandbox, FakeKubelet kubelet) {
+    HostDevices sticks =
+        HostDevices.builder("example.com/serial")
+            .group(HostPath.node("/dev/serial/by-id/*").at(Path.of("/dev/modem")))
+            .build();
+    HostDevices microphones =
+        HostDevices.builder("example.com/capture")
+            .group(4, HostPath.node("/dev/snd/controlC*"), HostPath.node("/dev/snd/pcmC*D0c"))
+            .build();
+    DevicePluginManager.Builder manager = DevicePluginManager.builder();
+    manager.add(sticks).add(microphones);
+
+    sandbox.start(manager.pluginDir(kubelet.devicePluginDir()).build());
+
+    kubelet.awaitResource("example.com/serial", resource -> resource.lists() > 0);
+    kubelet.awaitResource("example.com/capture", resource -> resource.lists() > 0);
   }
 
   @Test
