@@ -91,7 +91,8 @@ class DevicePluginIT {
   private static void awaitRegistrations(Program plugin, int count) {
     await()
         .until(() ->
-            plugin.stderr().lines().filter(line -> line.contains("registered ")).count() >= count);
+            plugin.stderr().lines().filter(line -> line.contains(": registered ")).count()
+                >= count);
   }
 
   private static String runPodWith(String resource, int offered) throws IOException {
@@ -130,16 +131,17 @@ class DevicePluginIT {
   @Test
   void aContainerKeepsItsStickWhenTwoSwapTheirNumbers() throws IOException {
     Path dev = Files.createDirectories(node.dir().resolve("dev/by-id")).getParent();
+    String name = "Ger$(printf '\\303\\244')t"; // with an ä, whatever this JVM's locale
     // Reading the first gives zeros, and the second nothing.
     String plug =
-        "cd %s; rm -f tty*; mknod %s c 1 5; mknod %s c 1 3; ln -sfn ../%2$s by-id/Ger$(printf '\\303\\244')t";
+        "cd %s; rm -f tty*; mknod %s c 1 5; mknod %s c 1 3; ln -sfn ../%2$s by-id/" + name;
     node.run("sh", "-ec", plug.formatted(dev, "tty0", "tty1"));
     node.start(
         Launch.example("host-device", "--resource=example.com/stick", "--path=" + dev + "/by-id/*")
             .env("LC_ALL", "C"));
     String pod = runPodWith("example.com/stick", 1);
-    String read = "head -c 3 " + dev + "/by-id/Ger*t | wc -c; ls " + dev + "/by-id";
-    assertThat(node.exec(pod, read)).isEqualToIgnoringWhitespace("3 Gerät");
+    String read = "head -c 3 " + dev + "/by-id/" + name + " | wc -c";
+    assertThat(node.exec(pod, read)).isEqualToIgnoringWhitespace("3");
 
     node.run("sh", "-ec", plug.formatted(dev, "tty1", "tty0"));
     killContainer(containerId(pod));
@@ -148,7 +150,7 @@ class DevicePluginIT {
             () -> node.get("pod", pod).at("/status/containerStatuses/0"),
             now -> now.path("restartCount").asInt() > 0 && now.path("ready").asBoolean());
 
-    assertThat(node.exec(pod, read)).isEqualToIgnoringWhitespace("3 Gerät");
+    assertThat(node.exec(pod, read)).isEqualToIgnoringWhitespace("3");
   }
 
   @Test
@@ -232,7 +234,7 @@ class DevicePluginIT {
             node.dir() + "/widget*",
             "--count",
             "2")
-        .awaitOutput("registered ");
+        .awaitOutput(": registered ");
     node.run("mknod", device.toString(), "c", "1", "5");
     String pod = runPodWith("example.com/widget", 2);
     assertThat(node.exec(pod, "test -c " + device + " && head -c 3 " + device + " | wc -c"))
