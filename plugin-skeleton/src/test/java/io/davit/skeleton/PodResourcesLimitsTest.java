@@ -32,7 +32,7 @@ class PodResourcesLimitsTest {
             .addMethod(PodResourcesListerGrpc.getListMethod(), Rpc.direct(request -> answer))
             .build();
     ComponentRuntime runtime = sandbox.closeAfter(ComponentRuntime.standalone("kubelet"));
-    sandbox.closeAfter(UnixServer.open(runtime, socket, List.of(service)));
+    sandbox.closeAfter(UnixServer.open(runtime.transport(), socket, List.of(service)));
     client = sandbox.closeAfter(PodResourcesClient.open(socket));
   }
 

@@ -153,22 +153,6 @@ public final class PluginRunner {
     Futures.await(Futures.all(runners.stream().map(PluginRunner::close).toList()), CLOSE_TIMEOUT);
   }
 
-  /** For a host of these runners: one plugin's trouble does not take it out of service. */
-  public static ComponentHealth problems(Collection<PluginRunner> runners) {
-    return new ComponentHealth(
-        true,
-        true,
-        runners.stream().flatMap(runner -> runner.health().problems().stream()).toList());
-  }
-
-  /** For a host of these runners: the plugins that its registry does not list as running. */
-  public static List<PluginStatus> unregistered(Collection<PluginRunner> runners) {
-    return runners.stream()
-        .flatMap(runner -> runner.plugins().stream())
-        .filter(status -> !status.registered())
-        .toList();
-  }
-
   private void begin() {
     loop.check();
     if (state != State.STOPPED) {

@@ -31,16 +31,16 @@ class OpenCallsTest {
         ServerServiceDefinition.builder(RegistrationGrpc.SERVICE_NAME)
             .addMethod(
                 RegistrationGrpc.getRegisterMethod(),
-                Rpc.async(
-                    request -> {
-                      arrived.countDown();
-                      return new CompletableFuture<Empty>();
-                    }))
+                Rpc.async(request -> {
+                  arrived.countDown();
+                  return new CompletableFuture<Empty>();
+                }))
             .build();
     ComponentRuntime runtime = sandbox.closeAfter(ComponentRuntime.standalone("test"));
     Path socket = sandbox.dir().resolve("p.sock");
     sandbox.closeAfter(
-        UnixServer.open(runtime, socket, List.of(ServerInterceptors.intercept(hangs, calls))));
+        UnixServer.open(
+            runtime.transport(), socket, List.of(ServerInterceptors.intercept(hangs, calls))));
     ManagedChannel channel = runtime.transport().dial(socket);
     var unused =
         RegistrationGrpc.newFutureStub(channel).register(RegisterRequest.getDefaultInstance());
