@@ -80,6 +80,6 @@ final class CreationRows {
   }
 
   private static double[] less(double[] samples, double amount) {
-    return Arrays.stream(samples).map(sample -> sample - amount).toArray();
+    return Arrays.stream(samples).map(sample -> Math.max(0, sample - amount)).toArray();
   }
 }

@@ -25,6 +25,7 @@ enum Row {
   KUBELET_RESTART(REAL_PACE, NO_NODE, ChangeRows::kubeletRestart),
   PUBLISH(REAL_PACE, NODE, AgentRows::publish),
   CNC_CHANGE(REAL_PACE, NODE, ProfileRows::cncChange),
+  DRA_PUBLISH(REAL_PACE, OWN_NODE, DraRows::publish),
   USAGE(REAL_PACE, OWN_NODE, UsageRows::containers),
   BUSY_EVICTION(BACK_TO_BACK, NO_NODE, CallRows::eviction),
   DEVICE_LIST(BACK_TO_BACK, NO_NODE, ChangeRows::deviceList),
@@ -52,7 +53,7 @@ enum Row {
     /** A node's own programs are never idle. */
     NO_NODE,
     NODE,
-    /** For a row that fills its node with pods. */
+    /** For a row that leaves its node full. */
     OWN_NODE
   }
 

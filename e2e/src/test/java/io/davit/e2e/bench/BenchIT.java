@@ -12,7 +12,7 @@ class BenchIT {
   @ParameterizedTest
   @EnumSource(
       mode = EnumSource.Mode.EXCLUDE,
-      names = {"THROTTLED", "AGENT"}) // slow at any time scale
+      names = {"THROTTLED", "AGENT", "DRA_PUBLISH"}) // slow at any time scale
   void eachRowYieldsFigures(Row row) throws Exception {
     Path jdk = Path.of(System.getProperty("java.home"));
     Programs programs = Programs.recommended(Path.of("..").toAbsolutePath(), jdk);
