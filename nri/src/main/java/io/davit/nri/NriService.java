@@ -97,6 +97,7 @@ final class NriService extends PluginService {
     return new Route() {
       @Override
       public void start(Runnable onCrash) {
+        fresh.warmUp(); // Also in a training run for the class cache, which has no runtime.
         fresh.start();
       }
 

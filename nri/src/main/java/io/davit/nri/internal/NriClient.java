@@ -61,6 +61,7 @@ public final class NriClient {
   private Cancellable watch = Cancellable.NONE;
   private Optional<Sockets.Identity> found = Optional.empty();
   private Optional<Sockets.Identity> dialled = Optional.empty();
+  private @Nullable CompletableFuture<?> warming;
   private @Nullable Transport transport;
   private @Nullable Connection connection;
 
@@ -120,13 +121,24 @@ public final class NriClient {
     }
   }
 
+  /** Loads and compiles the code of a connection, which otherwise waits until the socket exists. */
+  @CanIgnoreReturnValue
+  public CompletableFuture<?> warmUp() {
+    loop.check();
+    if (warming == null || warming.isCompletedExceptionally()) {
+      warming =
+          loop.blocking(() -> {
+            WarmUp.run(plugin.handler());
+            return true;
+          });
+    }
+    return warming;
+  }
+
   private void prepare() {
     state = State.PREPARING;
     loop.then(
-        loop.blocking(() -> {
-          WarmUp.run(plugin.handler());
-          return runtime.transport();
-        }),
+        warmUp().thenApplyAsync(_ -> runtime.transport(), loop.workers()),
         (loaded, error) -> {
           if (state == State.CLOSED) {
             return;

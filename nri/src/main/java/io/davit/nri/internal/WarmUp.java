@@ -1,8 +1,11 @@
 package io.davit.nri.internal;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.MessageLite;
 import io.davit.nri.Adjustment;
 import io.davit.nri.Resources;
+import io.davit.proto.nri.ConfigureRequest;
+import io.davit.proto.nri.ConfigureResponse;
 import io.davit.proto.nri.Container;
 import io.davit.proto.nri.Event;
 import io.davit.proto.nri.EventRequest;
@@ -13,12 +16,15 @@ import io.davit.proto.nri.LinuxNamespace;
 import io.davit.proto.nri.LinuxPodSandbox;
 import io.davit.proto.nri.LinuxResources;
 import io.davit.proto.nri.PodSandbox;
+import io.davit.proto.nri.RegisterPluginRequest;
 import io.davit.proto.nri.SynchronizeResponse;
 import io.davit.proto.ttrpc.Request;
 import io.davit.proto.ttrpc.Response;
+import io.davit.proto.ttrpc.Status;
 import io.davit.skeleton.CpuSet;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 
 /**
  * Loads and compiles the code that decodes and encodes calls. Every container on the node waits
@@ -71,6 +77,14 @@ final class WarmUp {
                     .addNamespaces(namespace)
                     .addDevices(LinuxDevice.getDefaultInstance()))
             .build();
+    for (MessageLite greeting :
+        List.of(
+            RegisterPluginRequest.newBuilder().build(),
+            ConfigureRequest.newBuilder().build(),
+            ConfigureResponse.newBuilder().build(),
+            Status.newBuilder().build())) {
+      var _ = greeting.getParserForType().parseFrom(greeting.toByteString());
+    }
     ByteString event =
         EventRequest.newBuilder().setPod(pod).setContainer(container).build().toByteString();
     byte[] request = Request.newBuilder().setPayload(event).build().toByteArray();
