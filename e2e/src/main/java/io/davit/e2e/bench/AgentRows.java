@@ -9,7 +9,6 @@ import static io.davit.e2e.bench.Unit.SHARE_OF_CORE;
 import io.davit.e2e.bench.Programs.Kind;
 import io.davit.e2e.bench.subject.Lines;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.List;
 
 /** Rows for an agent's reports, which have no Go twin. Its plugins are Go's. */
@@ -88,17 +87,7 @@ final class AgentRows {
   private static Peer startExampleAgent(Session session, Stage stage)
       throws IOException, InterruptedException {
     Cluster.installCrds(session.programs());
-    Path state = stage.dir().resolveSibling("state");
     return stage.start(
-        session
-            .programs()
-            .example(
-                "agent",
-                "--plugin-dir",
-                stage.dir(),
-                "--state-dir",
-                state,
-                "--node-name",
-                stage.name()));
+        stage.withDirs(session.programs().example("agent", "--node-name", stage.name())));
   }
 }

@@ -32,7 +32,7 @@ final class AgentScenario {
 
   private AgentScenario(Session session) throws IOException, InterruptedException {
     this.session = session;
-    image = new Image(session.programs());
+    image = Image.agent(session.programs());
     pods = session.count(3, 100);
     start = figure("start to first CustomNodeResource", NANOSECONDS).atMost(600 * MILLISECOND);
   }
@@ -70,14 +70,7 @@ final class AgentScenario {
     for (Peer plugins : List.of(evictions, reporter, qrm)) {
       plugins.await("serving");
     }
-    List<String> command =
-        Programs.join(
-            image.example("agent", "--eviction", "--qrm", "none", "--http-port", 0),
-            "--plugin-dir",
-            stage.dir(),
-            "--state-dir",
-            stage.dir().resolveSibling("state"));
-    Peer agent = stage.start(api.metered(command));
+    Peer agent = stage.start(api.metered(image.command(stage)));
     evictions.awaitRegistered(EVICTION_PLUGINS);
     reporter.awaitRegistered(1);
     qrm.awaitRegistered(1);

@@ -6,7 +6,6 @@ import static io.davit.e2e.bench.Unit.NANOSECONDS;
 
 import com.google.common.math.Quantiles;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 
@@ -30,7 +29,8 @@ final class CreationRows {
     plain.atMost(5 * MILLISECOND);
     qrm.atMost(25 * MILLISECOND);
     Programs programs = session.programs();
-    Image image = new Image(programs);
+    Image example = new Image(programs, "nri-annotations");
+    Image manager = Image.agent(programs);
     int count = session.count(2, 5 * session.runs());
     double[][] gaps = new double[CLOCKS.size() - 1][count];
     try (Cluster cluster = new Cluster(programs);
@@ -40,13 +40,11 @@ final class CreationRows {
               Programs.join(programs.go("go-nri-plugin", "clock", SOCKET), CLOCKS.toArray()));
       clocks.await("ready");
       stage.start(programs.go("go-nri-plugin", "annotations", SOCKET, 20)).await("ready");
-      stage.start(image.example("nri-annotations")).awaitLog("is connected to");
-      Path state = stage.dir().resolveSibling("state");
-      Object[] dirs = {"--plugin-dir", stage.dir(), "--state-dir", state};
-      Peer agent = stage.start(Programs.join(image.example("agent", "--qrm", "none"), dirs));
-      stage.start(Programs.join(image.example("cpu-pinning"), dirs));
+      stage.start(example.command()).awaitLog("is connected to");
+      Peer agent = stage.start(manager.command(stage));
+      stage.start(stage.withDirs(programs.example("cpu-pinning")));
       agent.awaitLog("is connected to");
-      agent.awaitLog("registered");
+      agent.awaitLog("registered ResourcePlugin");
       for (int i = 0; i < count; i++) {
         session.pause(2000);
         cluster.createPod("timed-" + i);

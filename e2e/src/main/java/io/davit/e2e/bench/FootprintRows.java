@@ -28,7 +28,7 @@ final class FootprintRows {
 
   static void devicePlugin(Session session) throws IOException, InterruptedException {
     Programs programs = session.programs();
-    Image image = new Image(programs);
+    Image image = new Image(programs, "eni", "--shared", DEVICES);
     String size = DEVICES + " devices";
     Figure start = session.figure("Device plugin: start to first list", size, NANOSECONDS);
     start.atMost(150 * MILLISECOND);
@@ -41,7 +41,7 @@ final class FootprintRows {
           Peer plugin =
               stage.start(
                   side == Side.JAVA
-                      ? image.example("eni", "--shared", DEVICES, "--plugin-dir", stage.dir())
+                      ? image.command(stage)
                       : programs.devicePlugin(side, stage.dir(), DEVICES));
           start.add(side, (double) (host.await("list").number(1) - plugin.started()));
           return plugin;
@@ -50,7 +50,7 @@ final class FootprintRows {
 
   static void nriPlugin(Session session) throws IOException, InterruptedException {
     Programs programs = session.programs();
-    Image image = new Image(programs);
+    Image image = new Image(programs, "nri-annotations");
     String size = CONTAINERS + " containers";
     Figure start = session.figure("NRI plugin: start to synchronised", size, NANOSECONDS);
     Figure waiting = session.figure("NRI plugin: the runtime's wait for that", size, NANOSECONDS);
@@ -66,7 +66,7 @@ final class FootprintRows {
           Peer plugin =
               stage.start(
                   side == Side.JAVA
-                      ? image.example("nri-annotations", "--plugin-dir", stage.dir())
+                      ? image.command(stage)
                       : programs.go("go-nri-plugin", "annotations", socket, 50));
           waiting.add(side, (double) runtime.await("synchronised").number(0));
           start.add(side, (double) (Lines.now() - plugin.started()));
@@ -75,7 +75,7 @@ final class FootprintRows {
   }
 
   static void throttled(Session session) throws IOException, InterruptedException {
-    Image image = new Image(session.programs());
+    Image image = new Image(session.programs(), "reporter");
     Figure start = session.figure("Reporter: start to first report", "100m CPU limit", NANOSECONDS);
     start.atMost(2000 * MILLISECOND);
     try (CpuLimit limit = new CpuLimit(100)) {
@@ -83,7 +83,7 @@ final class FootprintRows {
         Peer host = stage.katalystHost("watch");
         List<String> command =
             side == Side.JAVA
-                ? image.example("reporter", "--plugin-dir", stage.dir())
+                ? image.command(stage)
                 : session.programs().plugin(side, Kind.REPORTER, stage.dir());
         Peer plugin = stage.start(limit.confine(command));
         start.add(side, (double) (host.await("report").number(0) - plugin.started()));

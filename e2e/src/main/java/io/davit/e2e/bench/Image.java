@@ -11,54 +11,67 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The examples as their image has them: its runtime, options, class cache and variables. */
+/**
+ * One example as its image has it: the runtime, options and variables, and a class cache that is
+ * trained on the example's own command.
+ */
 final class Image {
-  private final Path dir;
   private final List<String> command = new ArrayList<>();
 
   /** Builds the image's directory, unless that is newer than what goes into it. */
-  Image(Programs programs) throws IOException, InterruptedException {
+  Image(Programs programs, String example, Object... options)
+      throws IOException, InterruptedException {
     Path deploy = programs.root().toAbsolutePath().resolve("deploy");
-    List<String> recipe = Files.readAllLines(deploy.resolve("Containerfile"));
-    dir = deploy.resolveSibling("e2e/target/image-" + programs.jdk().getFileName());
+    Path dir =
+        deploy.resolveSibling("e2e/target/images/" + programs.jdk().getFileName() + "/" + example);
     Path built = dir.resolve("built");
     Path jar = programs.examplesJar().toAbsolutePath();
+    List<String> args = Programs.join(List.of(example), options);
     List<Path> inputs = new ArrayList<>(MoreFiles.listFiles(deploy));
     inputs.addAll(List.of(jar, deploy.resolveSibling("examples/jvm.options")));
     if (inputs.stream()
         .anyMatch(in -> in.toFile().lastModified() > built.toFile().lastModified())) {
-      String training = after("ARG TRAINING=", recipe).getFirst().replace("\"", "");
-      build(programs.jdk(), List.of(deploy.resolve("build-runtime"), dir, jar), training);
+      if (Files.exists(dir)) {
+        MoreFiles.deleteRecursively(dir, RecursiveDeleteOption.ALLOW_INSECURE);
+      }
+      build(
+          programs,
+          Programs.join(List.of(deploy.resolve("build-runtime"), dir, jar), args.toArray()));
       Files.createFile(built);
     }
     command.addAll(List.of("env", "--chdir", dir.toString()));
-    command.addAll(after("ENV ", recipe));
+    Files.readAllLines(deploy.resolve("Containerfile")).stream()
+        .filter(line -> line.startsWith("ENV "))
+        .forEach(line -> command.add(line.substring("ENV ".length())));
     command.addAll(List.of("bin/java", "@jvm.options"));
     programs.flags().stream().filter(flag -> !flag.startsWith("@")).forEach(command::add);
     command.addAll(List.of("-jar", "app.jar"));
+    command.addAll(args);
   }
 
-  List<String> example(Object... args) {
-    return Programs.join(command, args);
+  /** Its training needs a node. */
+  static Image agent(Programs programs) throws IOException, InterruptedException {
+    Cluster.installCrds(programs);
+    return new Image(programs, "agent", "--eviction", "--qrm", "none", "--http-port", 0);
   }
 
-  private void build(Path jdk, List<Path> script, String training)
+  List<String> command() {
+    return List.copyOf(command);
+  }
+
+  List<String> command(Stage stage) {
+    return stage.withDirs(command);
+  }
+
+  private static void build(Programs programs, List<String> script)
       throws IOException, InterruptedException {
-    if (Files.exists(dir)) {
-      MoreFiles.deleteRecursively(dir, RecursiveDeleteOption.ALLOW_INSECURE);
+    try (Stage scratch = new Stage(programs)) {
+      ProcessBuilder builder =
+          new ProcessBuilder(scratch.withDirs(script))
+              .redirectOutput(Redirect.DISCARD)
+              .redirectError(Redirect.INHERIT);
+      builder.environment().put("JAVA_HOME", programs.jdk().toString());
+      checkState(builder.start().waitFor() == 0, "%s failed", script);
     }
-    ProcessBuilder builder =
-        new ProcessBuilder(Programs.join(script, (Object[]) training.split(" ")))
-            .redirectOutput(Redirect.DISCARD)
-            .redirectError(Redirect.INHERIT);
-    builder.environment().put("JAVA_HOME", jdk.toString());
-    checkState(builder.start().waitFor() == 0, "cannot build %s", dir);
-  }
-
-  private static List<String> after(String prefix, List<String> lines) {
-    return lines.stream()
-        .filter(line -> line.startsWith(prefix))
-        .map(line -> line.substring(prefix.length()))
-        .toList();
   }
 }

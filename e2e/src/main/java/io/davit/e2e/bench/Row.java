@@ -23,6 +23,7 @@ enum Row {
   FIRST_CALLS(REAL_PACE, NODE, CallRows::firstCalls),
   DISCOVERY(REAL_PACE, NO_NODE, ChangeRows::discovery),
   KUBELET_RESTART(REAL_PACE, NO_NODE, ChangeRows::kubeletRestart),
+  HOT_PLUG(REAL_PACE, NO_NODE, HotPlugRows::hotPlug),
   PUBLISH(REAL_PACE, NODE, AgentRows::publish),
   CNC_CHANGE(REAL_PACE, NODE, ProfileRows::cncChange),
   DRA_PUBLISH(REAL_PACE, OWN_NODE, DraRows::publish),

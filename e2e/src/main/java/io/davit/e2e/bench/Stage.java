@@ -32,6 +32,11 @@ final class Stage implements AutoCloseable {
     return dir;
   }
 
+  /** Has an example's command keep its sockets and state on this stage. */
+  List<String> withDirs(List<String> example) {
+    return Programs.join(example, "--plugin-dir", dir, "--state-dir", home.resolve("state"));
+  }
+
   /** Standard error goes to a file in {@code e2e/target/peer-logs}. */
   Peer start(List<String> command) throws IOException {
     Path logs = Files.createDirectories(programs.root().resolve("e2e/target/peer-logs"));
