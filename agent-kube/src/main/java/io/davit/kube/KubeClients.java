@@ -2,6 +2,7 @@ package io.davit.kube;
 
 import io.davit.kube.internal.client.FoundConfig;
 import io.davit.kube.internal.client.HttpClients;
+import io.davit.kube.internal.client.Libraries;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
@@ -24,6 +25,7 @@ public final class KubeClients {
 
   /** Returns a client with the given settings. */
   public static KubernetesClient create(Config config) {
+    Libraries.check();
     return new KubernetesClientBuilder()
         .withConfig(config)
         .withHttpClientFactory(new HttpClients(config))

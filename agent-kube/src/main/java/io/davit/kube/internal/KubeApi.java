@@ -5,6 +5,7 @@ import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.status.Metrics;
 import io.davit.kube.internal.client.FoundConfig;
 import io.davit.kube.internal.client.HttpClients;
+import io.davit.kube.internal.client.Libraries;
 import io.davit.kube.internal.http.ApiConnection;
 import io.davit.kube.internal.http.ApiException;
 import io.davit.kube.internal.http.Call;
@@ -73,6 +74,7 @@ public final class KubeApi {
   /** As {@link #of}, for components that also work without an API server. */
   public static Optional<KubeApi> find(
       ComponentRuntime runtime, @Nullable KubernetesClient client) {
+    Libraries.check();
     Optional<Config> found =
         client == null
             ? runtime.shared(Config.class, FoundConfig::find)
