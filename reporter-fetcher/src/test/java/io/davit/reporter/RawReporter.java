@@ -38,12 +38,11 @@ final class RawReporter implements AutoCloseable {
         ServerServiceDefinition.builder(ReporterPluginGrpc.SERVICE_NAME)
             .addMethod(
                 ReporterPluginGrpc.getGetReportContentMethod(),
-                Rpc.async(
-                    request -> {
-                      CompletableFuture<GetReportContentResponse> poll = new CompletableFuture<>();
-                      polls.add(poll);
-                      return poll;
-                    }));
+                Rpc.async(request -> {
+                  CompletableFuture<GetReportContentResponse> poll = new CompletableFuture<>();
+                  polls.add(poll);
+                  return poll;
+                }));
     if (streams) {
       reporter.addMethod(ReporterPluginGrpc.getListAndWatchReportContentMethod(), stream.handler());
     }
@@ -54,7 +53,7 @@ final class RawReporter implements AutoCloseable {
                 RegistrationGrpc.getNotifyRegistrationStatusMethod(),
                 Rpc.direct(request -> RegistrationStatusResponse.getDefaultInstance()))
             .build();
-    server = UnixServer.open(runtime, socket, List.of(registration, reporter.build()));
+    server = UnixServer.open(runtime.transport(), socket, List.of(registration, reporter.build()));
   }
 
   static GetReportContentResponse report(ReportContent... contents) {

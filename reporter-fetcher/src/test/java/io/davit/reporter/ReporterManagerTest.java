@@ -150,6 +150,35 @@ class ReporterManagerTest extends ManagerRig {
   }
 
   @Test
+  void aDavitPluginIsPolledOnlyOnceAMinute() {
+    start(builder().listener(recorder));
+    Settable remote = new Settable("remote");
+    closing(PluginRegistrationWrapper.builder(remote).pluginDir(dir.resolve("p")).build()).start();
+    eventually(() -> assertThat(heard).hasSize(1));
+    remote.set(TWO);
+    withTimeStill(() -> assertThat(heard).hasSize(2));
+    long before = polls();
+
+    for (int i = 0; i < 8; i++) {
+      long rounds = samples("reporter_get_content_cost");
+      clock.advance(Duration.ofSeconds(5));
+      withTimeStill(() -> assertThat(samples("reporter_get_content_cost")).isGreaterThan(rounds));
+    }
+    assertThat(polls()).isLessThanOrEqualTo(before + 2);
+
+    remote.set(null);
+    eventually(() -> assertThat(problems("remote")).contains("the sensor is gone"));
+  }
+
+  private long polls() {
+    return samples("reporter_get_content_plugin_cost");
+  }
+
+  private long samples(String summary) {
+    return meters.find(summary).summaries().stream().mapToLong(each -> each.count()).sum();
+  }
+
+  @Test
   void reportsComeBackAsStoppedEndpointsAndExpire() throws Exception {
     start(builder());
     RawReporter plugin = plugin("../p", ONE);

@@ -10,6 +10,7 @@ import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Errors;
 import io.davit.proto.reporter.Empty;
 import io.davit.proto.reporter.GetReportContentResponse;
+import io.davit.skeleton.internal.service.ReporterService;
 import io.grpc.ClientInterceptors;
 import io.grpc.Metadata;
 import io.grpc.Status;
@@ -134,10 +135,7 @@ public final class ReporterEndpoint {
    */
   boolean needsPoll() {
     Metadata headers = streamHeaders.get();
-    String said =
-        headers == null
-            ? null
-            : headers.get(Metadata.Key.of("davit-poll-millis", Metadata.ASCII_STRING_MARSHALLER));
+    String said = headers == null ? null : headers.get(ReporterService.POLL_MILLIS);
     Long millis = said == null ? null : Longs.tryParse(said);
     return millis == null
         || millis > host.pollInterval().toMillis()
