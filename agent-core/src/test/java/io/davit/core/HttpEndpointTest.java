@@ -77,13 +77,23 @@ class HttpEndpointTest {
 
     for (Socket stalled : clients.subList(0, 300)) {
       stalled.shutdownOutput();
-      try {
-        stalled.getInputStream().readAllBytes(); // ends only when the server has closed its side
-      } catch (SocketException reset) {
-        assertThat(reset).hasMessageContaining("reset");
-      }
+      assertDropped(stalled);
     }
     assertThat(get("/readyz")).isEqualTo("200 ok\n");
+  }
+
+  @Test
+  void dropsAClientThatNeverFinishesItsRequest() throws IOException {
+    serve();
+    assertDropped(send("GET /healthz HT"));
+  }
+
+  private static void assertDropped(Socket client) throws IOException {
+    try {
+      client.getInputStream().readAllBytes(); // ends only when the server has closed its side
+    } catch (SocketException reset) {
+      assertThat(reset).hasMessageContaining("reset");
+    }
   }
 
   @Test

@@ -1,5 +1,9 @@
 package io.davit.core.internal;
 
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.AppenderBase;
 import io.davit.core.internal.grpc.UnixServer;
 import io.grpc.ManagedChannel;
 import java.io.IOException;
@@ -10,11 +14,14 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
+import org.slf4j.LoggerFactory;
 
 /** A directory and a runtime for each test, and the closing of what the test opened. */
 public abstract class WithRuntime {
@@ -39,6 +46,29 @@ public abstract class WithRuntime {
   public <T extends AutoCloseable> T keep(T closeable) {
     opened.push(closeable);
     return closeable;
+  }
+
+  public List<String> captureLog() {
+    List<String> lines = new CopyOnWriteArrayList<>();
+    AppenderBase<ILoggingEvent> appender =
+        new AppenderBase<>() {
+          @Override
+          protected void append(ILoggingEvent event) {
+            if (event.getLevel().isGreaterOrEqual(Level.INFO)) {
+              lines.add(event.getFormattedMessage());
+            }
+          }
+        };
+    Logger logger = (Logger) LoggerFactory.getLogger("io.davit");
+    Level before = logger.getLevel();
+    logger.setLevel(Level.INFO);
+    appender.start();
+    logger.addAppender(appender);
+    keep(() -> {
+      logger.detachAppender(appender);
+      logger.setLevel(before);
+    });
+    return lines;
   }
 
   public ManagedChannel dial(Path socket) {

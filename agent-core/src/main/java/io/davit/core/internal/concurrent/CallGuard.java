@@ -1,7 +1,6 @@
 package io.davit.core.internal.concurrent;
 
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.status.FailureState;
 import io.davit.core.internal.status.Metrics;
 import io.davit.core.internal.text.Errors;
@@ -48,10 +47,6 @@ public final class CallGuard implements AutoCloseable {
   private final List<Call<?>> running = new ArrayList<>();
   // One timer serves all calls: a timer each would wake the loop twice per RPC.
   private @Nullable Cancellable watchdog;
-
-  public CallGuard(ComponentRuntime runtime, String label, Duration timeout, int maxThreads) {
-    this(runtime.loop(), runtime.metrics(), label, timeout, maxThreads);
-  }
 
   /** The label names the method and its plugin, as in "allocate of example.com/fuse". */
   public CallGuard(

@@ -1,7 +1,6 @@
 package io.davit.core.internal.concurrent;
 
 import io.davit.core.ComponentHealth;
-import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.status.Metrics;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -28,11 +27,6 @@ public final class ListenerQueue<K, V> {
   private Cancellable timer = Cancellable.NONE;
   private boolean busy;
   private boolean closed;
-
-  public ListenerQueue(
-      ComponentRuntime runtime, String label, Duration timeout, Listener<K, V> listener) {
-    this(runtime.loop(), runtime.metrics(), label, timeout, listener);
-  }
 
   public ListenerQueue(
       EventLoop loop, Metrics metrics, String label, Duration timeout, Listener<K, V> listener) {
@@ -63,11 +57,10 @@ public final class ListenerQueue<K, V> {
     waiting.remove(key);
     AtomicBoolean began = new AtomicBoolean();
     loop.then(
-        guard.run(
-            () -> {
-              began.set(true);
-              listener.changed(key, value);
-            }),
+        guard.run(() -> {
+          began.set(true);
+          listener.changed(key, value);
+        }),
         (done, error) -> {
           if (error instanceof TimeoutException && !began.get() && !closed) {
             // The deadline passed before a worker was free, so the listener has still not

@@ -1,7 +1,6 @@
 package io.davit.core.internal.concurrent;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import io.davit.core.internal.ComponentRuntime;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -24,15 +23,6 @@ public final class Poller<T> {
   private @Nullable CompletableFuture<T> next;
   private boolean reading;
   private int epoch;
-
-  public Poller(
-      ComponentRuntime runtime,
-      CallGuard guard,
-      Duration interval,
-      Callable<T> probe,
-      BiConsumer<T, @Nullable Throwable> onResult) {
-    this(runtime.loop(), guard, interval, probe, onResult);
-  }
 
   /**
    * Creates a poller that has not started.

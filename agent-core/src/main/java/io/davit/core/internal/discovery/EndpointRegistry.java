@@ -1,7 +1,6 @@
 package io.davit.core.internal.discovery;
 
 import io.davit.core.PluginStatus;
-import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.Backoff;
 import io.davit.core.internal.concurrent.Cancellable;
 import io.davit.core.internal.concurrent.EventLoop;
@@ -72,23 +71,12 @@ public final class EndpointRegistry<E> implements AutoCloseable {
   }
 
   private final EventLoop loop;
-  private @Nullable ComponentRuntime runtime;
   private final String type;
   private final Duration gracePeriod;
   private final Handler<E> handler;
   private final Map<String, Slot> slots = new TreeMap<>();
   private @Nullable Discovery discovery;
   private boolean closed;
-
-  public EndpointRegistry(
-      ComponentRuntime runtime, String type, Duration gracePeriod, Handler<E> handler) {
-    this(runtime.loop(), type, gracePeriod, handler);
-    this.runtime = runtime;
-  }
-
-  public void discover() {
-    discover(java.util.Objects.requireNonNull(runtime).discovery());
-  }
 
   /** The type is one of {@link PluginType}'s. */
   public EndpointRegistry(EventLoop loop, String type, Duration gracePeriod, Handler<E> handler) {
@@ -216,16 +204,15 @@ public final class EndpointRegistry<E> implements AutoCloseable {
     if (slot.current == null) {
       slot.connections.stream()
           .max(Comparator.comparing(PluginConnection::since))
-          .ifPresent(
-              standby ->
-                  open(
-                      standby,
-                      endpoint -> {
-                        slots.put(
-                            standby.name(), slot); // a short grace period may have passed meanwhile
-                        offer(slot, standby, endpoint);
-                      },
-                      error -> {}));
+          .ifPresent(standby ->
+              open(
+                  standby,
+                  endpoint -> {
+                    slots.put(
+                        standby.name(), slot); // a short grace period may have passed meanwhile
+                    offer(slot, standby, endpoint);
+                  },
+                  error -> {}));
     }
   }
 
@@ -261,12 +248,11 @@ public final class EndpointRegistry<E> implements AutoCloseable {
   /** The endpoints that get calls now, sorted by name. */
   public Map<String, E> active() {
     Map<String, E> active = new LinkedHashMap<>();
-    slots.forEach(
-        (name, slot) -> {
-          if (slot.endpoint != null) {
-            active.put(name, slot.endpoint);
-          }
-        });
+    slots.forEach((name, slot) -> {
+      if (slot.endpoint != null) {
+        active.put(name, slot.endpoint);
+      }
+    });
     return active;
   }
 
@@ -278,21 +264,20 @@ public final class EndpointRegistry<E> implements AutoCloseable {
   /** Every instance of this type: active, standing by, stopped and refused. */
   public List<PluginStatus> plugins() {
     List<PluginStatus> statuses = new ArrayList<>();
-    slots.forEach(
-        (name, slot) -> {
-          for (PluginConnection connection : slot.connections) {
-            List<String> problems =
-                connection.equals(slot.current)
-                    ? List.of()
-                    : List.of("standing by, behind another instance");
-            statuses.add(new PluginStatus(type, name, connection.socket(), true, problems));
-          }
-          if (slot.connections.isEmpty()) {
-            statuses.add(
-                new PluginStatus(
-                    type, name, Optional.empty(), false, List.of("stopped: " + slot.whyStopped)));
-          }
-        });
+    slots.forEach((name, slot) -> {
+      for (PluginConnection connection : slot.connections) {
+        List<String> problems =
+            connection.equals(slot.current)
+                ? List.of()
+                : List.of("standing by, behind another instance");
+        statuses.add(new PluginStatus(type, name, connection.socket(), true, problems));
+      }
+      if (slot.connections.isEmpty()) {
+        statuses.add(
+            new PluginStatus(
+                type, name, Optional.empty(), false, List.of("stopped: " + slot.whyStopped)));
+      }
+    });
     if (discovery != null) {
       statuses.addAll(discovery.refused(type));
     }

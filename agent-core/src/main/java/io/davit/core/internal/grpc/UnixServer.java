@@ -1,6 +1,5 @@
 package io.davit.core.internal.grpc;
 
-import io.davit.core.internal.ComponentRuntime;
 import io.davit.core.internal.concurrent.Futures;
 import io.davit.core.internal.text.Errors;
 import io.grpc.Attributes;
@@ -71,21 +70,6 @@ public final class UnixServer implements AutoCloseable {
         transport.server(hidden, listener).addTransportFilter(new Counter());
     services.forEach(builder::addService);
     server = builder.build();
-  }
-
-  public static UnixServer open(
-      ComponentRuntime runtime, Path socket, List<ServerServiceDefinition> services)
-      throws IOException {
-    return open(runtime.transport(), socket, services);
-  }
-
-  public static UnixServer open(
-      ComponentRuntime runtime,
-      Path socket,
-      List<ServerServiceDefinition> services,
-      Function<ManagedChannel, CompletableFuture<?>> selfCheck)
-      throws IOException {
-    return open(runtime.transport(), socket, services, selfCheck);
   }
 
   /** Opens a server whose self-check is a connection alone. Blocks. */

@@ -29,6 +29,21 @@ class CallGuardTest extends WithRuntime {
   }
 
   @Test
+  void onlyTheSubjectThatFailedIsSaidToWorkAgain() throws Exception {
+    CallGuard guard =
+        new CallGuard(runtime.loop(), runtime.metrics(), "prepare", Duration.ofMinutes(1), 1);
+    List<String> logged = captureLog();
+    for (int i = 0; i < 2; i++) {
+      assertThatThrownBy(guard.call("bad", () -> null)::get).hasMessageContaining("null");
+      guard.run("good", () -> {}).get();
+    }
+    assertThat(logged).containsExactly("prepare for bad failed: it returned null");
+
+    guard.run("bad", () -> {}).get();
+    assertThat(logged).hasSize(2).endsWith("prepare for bad works again");
+  }
+
+  @Test
   void aHungCallFailsAtTheDeadlineAndItsThreadsAreBounded() throws Exception {
     CallGuard guard =
         new CallGuard(
@@ -70,10 +85,9 @@ class CallGuardTest extends WithRuntime {
     CallGuard guard =
         new CallGuard(runtime.loop(), runtime.metrics(), "devices of p", Duration.ofMinutes(1), 1);
     assertThatThrownBy(
-            guard.call(
-                    () -> {
-                      throw new StackOverflowError();
-                    })
+            guard.call(() -> {
+              throw new StackOverflowError();
+            })
                 ::get)
         .hasCauseInstanceOf(StackOverflowError.class);
     assertThatThrownBy(guard.call(() -> null)::get).hasMessageContaining("returned null");

@@ -19,7 +19,7 @@ class PollerTest {
   private final BlockingQueue<String> published = new LinkedBlockingQueue<>();
   private final Poller<String> poller =
       new Poller<String>(
-              runtime,
+              runtime.loop(),
               new CallGuard(runtime.loop(), runtime.metrics(), "probe", PATIENCE, 1),
               Duration.ofHours(1),
               values::take,

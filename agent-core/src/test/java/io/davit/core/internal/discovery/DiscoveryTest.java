@@ -3,10 +3,6 @@ package io.davit.core.internal.discovery;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
-import ch.qos.logback.classic.Level;
-import ch.qos.logback.classic.Logger;
-import ch.qos.logback.classic.spi.ILoggingEvent;
-import ch.qos.logback.core.AppenderBase;
 import io.davit.core.PluginStatus;
 import io.davit.core.internal.RawPlugin;
 import io.davit.core.internal.WithRuntime;
@@ -22,7 +18,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Test;
-import org.slf4j.LoggerFactory;
 
 public class DiscoveryTest extends WithRuntime
     implements EndpointRegistry.Handler<PluginConnection> {
@@ -56,30 +51,6 @@ public class DiscoveryTest extends WithRuntime
     registry = new EndpointRegistry<>(runtime.loop(), PluginType.REPORTER, grace, this);
     runtime.loop().run(() -> registry.discover(runtime.discovery()));
     keep(() -> runtime.loop().run(registry::close));
-  }
-
-  private List<String> captureLog() {
-    List<String> lines = new CopyOnWriteArrayList<>();
-    AppenderBase<ILoggingEvent> appender =
-        new AppenderBase<>() {
-          @Override
-          protected void append(ILoggingEvent event) {
-            if (event.getLevel().isGreaterOrEqual(Level.INFO)) {
-              lines.add(event.getFormattedMessage());
-            }
-          }
-        };
-    Logger logger = (Logger) LoggerFactory.getLogger("io.davit");
-    Level before = logger.getLevel();
-    logger.setLevel(Level.INFO);
-    appender.start();
-    logger.addAppender(appender);
-    keep(
-        () -> {
-          logger.detachAppender(appender);
-          logger.setLevel(before);
-        });
-    return lines;
   }
 
   private void awaitEvents(String... expected) {
@@ -135,11 +106,10 @@ public class DiscoveryTest extends WithRuntime
     UnixServer server = serve("other.sock", other);
 
     eventually()
-        .untilAsserted(
-            () ->
-                assertThat(runtime.loop().call(runtime::unclaimedSockets))
-                    .flatMap(PluginStatus::problems)
-                    .containsExactly("this agent hosts no plugins of type \"EvictionPlugin\""));
+        .untilAsserted(() ->
+            assertThat(runtime.loop().call(runtime::unclaimedSockets))
+                .flatMap(PluginStatus::problems)
+                .containsExactly("this agent hosts no plugins of type \"EvictionPlugin\""));
     eventually().until(() -> server.connections() == 0);
     assertThat(other.verdicts).isEmpty();
   }
@@ -224,14 +194,13 @@ public class DiscoveryTest extends WithRuntime
     }
     host(Duration.ofHours(1));
     eventually()
-        .until(
-            () ->
-                runtime
-                    .loop()
-                    .call(runtime::health)
-                    .problems()
-                    .toString()
-                    .contains("the limit is 1000 sockets"));
+        .until(() ->
+            runtime
+                .loop()
+                .call(runtime::health)
+                .problems()
+                .toString()
+                .contains("the limit is 1000 sockets"));
     assertThat(runtime.loop().call(runtime::unclaimedSockets)).hasSize(Discovery.MAX_SOCKETS);
   }
 
@@ -260,14 +229,8 @@ public class DiscoveryTest extends WithRuntime
       assumeFalse(Files.isReadable(dir), "root can list any directory");
       Files.createLink(dir.resolve("q.sock"), hidden);
       eventually()
-          .until(
-              () ->
-                  runtime
-                      .loop()
-                      .call(runtime::health)
-                      .problems()
-                      .toString()
-                      .contains("cannot list"));
+          .until(() ->
+              runtime.loop().call(runtime::health).problems().toString().contains("cannot list"));
       assertThat(runtime.loop().call(runtime::health).ready()).isFalse();
       assertThat(events).containsExactly("+p.sock");
     } finally {

@@ -47,7 +47,8 @@ class RpcTest extends WithRuntime {
             .addMethod(method, Rpc.async(request -> answer))
             .build();
     ComponentRuntime serving = keep(ComponentRuntime.standalone("serving"));
-    UnixServer server = UnixServer.open(serving, dir.resolve("a.sock"), List.of(service));
+    UnixServer server =
+        UnixServer.open(serving.transport(), dir.resolve("a.sock"), List.of(service));
     var call =
         Rpc.call(dial(server.socket()), method, Empty.getDefaultInstance(), Duration.ofMinutes(1));
     eventually().until(() -> answer.getNumberOfDependents() > 0);
