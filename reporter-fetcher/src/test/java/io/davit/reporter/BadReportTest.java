@@ -320,7 +320,7 @@ class BadReportTest extends PublishingRig {
 
     c.send(Reports.field(RACK, Spec, "c", "2"));
 
-    awaitStored(LABELS, "{'c':'row-2'}");
+    withTimeStill(() -> assertThat((Object) stored(LABELS)).isEqualTo(Json.json("{'c':'row-2'}")));
     assertThat(manager.health().live()).isTrue();
     assertThat(manager.health().problems().toString()).contains("Rack is stuck");
   }

@@ -339,7 +339,7 @@ class PublishingTest extends PublishingRig {
     assertThat(manager.health().ready()).isTrue();
     plugin("p", field(Status, "Resources", "{"));
 
-    eventually(() -> assertThat(problems("p")).contains("its JSON"));
+    withTimeStill(() -> assertThat(problems("p")).contains("its JSON"));
     assertThat(server.requests()).isEmpty();
   }
 
