@@ -210,7 +210,7 @@ public final class ReporterManager extends Component {
     /** Adds a label that the CustomNodeResource has unless a plugin reports that key. */
     @CanIgnoreReturnValue
     public Builder defaultLabel(String key, String value) {
-      var unused = Reports.nodeResourceLabels(Map.of(key, value)); // Throws on a bad one.
+      var _ = Reports.nodeResourceLabels(Map.of(key, value)); // Throws on a bad one.
       defaultLabels.put(key, value);
       return this;
     }

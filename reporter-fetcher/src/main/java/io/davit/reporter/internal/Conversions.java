@@ -205,7 +205,7 @@ public final class Conversions {
 
     private boolean failsAlone(String plugin, List<ReportField> fields) {
       try {
-        var unused = call(List.copyOf(fields));
+        var _ = call(List.copyOf(fields));
         return false;
       } catch (CompletionException e) {
         blame(plugin, e);

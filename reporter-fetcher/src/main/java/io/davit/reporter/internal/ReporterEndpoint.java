@@ -176,7 +176,7 @@ public final class ReporterEndpoint {
             },
             status -> host.loop().execute(() -> streamEnded(link, status)));
     // The protocol does not promise a first message.
-    var unused = poll();
+    var _ = poll();
   }
 
   private void streamEnded(PluginConnection link, Status status) {

@@ -1,4 +1,6 @@
-/** Not API. */
+/**
+ * Not API. Endpoints and their reports; begin with {@link io.davit.reporter.internal.ReporterHost}.
+ */
 @NullMarked
 package io.davit.reporter.internal;
 

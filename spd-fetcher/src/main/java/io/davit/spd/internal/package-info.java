@@ -1,4 +1,4 @@
-/** Not API. */
+/** Not API. The running fetcher; begin with {@link io.davit.spd.internal.ProfileCache}. */
 @NullMarked
 package io.davit.spd.internal;
 

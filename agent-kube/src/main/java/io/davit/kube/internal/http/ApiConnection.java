@@ -190,7 +190,7 @@ public final class ApiConnection implements AutoCloseable {
         return;
       }
       try {
-        var unused =
+        var _ =
             http()
                 .consumeBytes(request, this::received)
                 .thenCompose(this::read)

@@ -1,4 +1,4 @@
-/** Not API. */
+/** Not API. Single requests and their wire formats. */
 @NullMarked
 package io.davit.kube.internal.http;
 

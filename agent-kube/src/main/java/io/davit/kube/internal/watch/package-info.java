@@ -1,4 +1,4 @@
-/** Not API. */
+/** Not API. Lists and watches that heal. */
 @NullMarked
 package io.davit.kube.internal.watch;
 

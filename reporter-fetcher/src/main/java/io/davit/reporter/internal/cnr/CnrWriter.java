@@ -243,7 +243,7 @@ final class CnrWriter {
   }
 
   private void dryRun(boolean status, Map<Source.Field, List<ReportedValue>> values) {
-    var unused = send(api.dryRun(), status, patch(status, values));
+    var _ = send(api.dryRun(), status, patch(status, values));
   }
 
   private void apply(boolean status, Map<Source.Field, List<ReportedValue>> values) {

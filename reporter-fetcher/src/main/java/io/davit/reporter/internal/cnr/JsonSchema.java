@@ -239,7 +239,7 @@ public interface JsonSchema {
 
   private static String unicode(String text) {
     // Throws on half a surrogate pair, which could not be sent on.
-    var unused = Utf8.encodedLength(text);
+    var _ = Utf8.encodedLength(text);
     return text;
   }
 

@@ -131,7 +131,7 @@ final class Ownership {
     List<String> noted = Splitter.on(',').splitToList(noteIn(object));
     for (CnrField field : CnrField.values()) {
       if (noted.contains(field.toString())) {
-        var unused = claim(Map.of(field, Merge.entriesThatCannotWait(field, field.in(object))));
+        var _ = claim(Map.of(field, Merge.entriesThatCannotWait(field, field.in(object))));
       }
     }
   }

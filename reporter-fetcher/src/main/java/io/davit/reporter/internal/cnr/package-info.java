@@ -1,4 +1,4 @@
-/** Not API. */
+/** Not API. Checks, merges and writes the CustomNodeResource, and records what it wrote. */
 @NullMarked
 package io.davit.reporter.internal.cnr;
 
