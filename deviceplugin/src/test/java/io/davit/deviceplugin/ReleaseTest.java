@@ -7,6 +7,10 @@ import static io.davit.deviceplugin.TestPlugin.managerFor;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import ch.qos.logback.classic.Logger;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.read.ListAppender;
+import io.davit.core.internal.concurrent.CallGuard;
 import io.davit.deviceplugin.internal.release.Holding;
 import io.davit.deviceplugin.internal.release.PodListing;
 import io.davit.proto.podresources.ContainerDevices;
@@ -36,6 +40,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.slf4j.LoggerFactory;
 
 @ExtendWith(DavitExtension.class)
 class ReleaseTest {
@@ -151,7 +156,13 @@ class ReleaseTest {
   }
 
   @Test
-  void aFailedReleaseStaysInHealthWhenAnotherPodsSucceeds() {
+  void aFailedReleaseLastsWhenAnotherPodsSucceeds() {
+    var logged = new ListAppender<ILoggingEvent>();
+    logged.list = new CopyOnWriteArrayList<>();
+    logged.start();
+    var logger = (Logger) LoggerFactory.getLogger(CallGuard.class);
+    logger.addAppender(logged);
+    sandbox.closeAfter(() -> logger.detachAppender(logged));
     run("a", 1);
     run("b", 1);
     failing.set(true);
@@ -162,6 +173,10 @@ class ReleaseTest {
     awaitEvents("default/b/main [w1]");
 
     assertThat(manager.health().problems().toString()).contains("default/a/main", "cannot wipe");
+    awaitListings();
+    assertThat(logged.list)
+        .map(ILoggingEvent::getFormattedMessage)
+        .noneMatch(line -> line.startsWith("released") && line.contains("works again"));
     failing.set(false);
     listUntil(() -> manager.health().problems().isEmpty());
   }
