@@ -49,6 +49,14 @@ public final class Allocation {
       return new Slot(kind, name);
     }
 
+    /** As {@code equals}, whose generated form is several times slower without the C2 compiler. */
+    boolean sameAs(Edit other) {
+      return kind == other.kind
+          && name.equals(other.name)
+          && value.equals(other.value)
+          && mode.equals(other.mode);
+    }
+
     /** Whether one container can have both, which are for the same slot. */
     boolean goesWith(Edit other) {
       return switch (kind) {
@@ -296,7 +304,15 @@ public final class Allocation {
 
   @Override
   public boolean equals(@Nullable Object other) {
-    return other instanceof Allocation that && edits.equals(that.edits);
+    if (!(other instanceof Allocation that) || edits.size() != that.edits.size()) {
+      return false;
+    }
+    for (int i = 0; i < edits.size(); i++) {
+      if (!edits.get(i).sameAs(that.edits.get(i))) {
+        return false;
+      }
+    }
+    return true;
   }
 
   @Override

@@ -75,16 +75,7 @@ public final class Device {
 
   @CanIgnoreReturnValue
   private static String checkId(String id) {
-    boolean valid =
-        !id.isBlank()
-            && (id.length() <= MAX_ID_LENGTH || id.codePointCount(0, id.length()) <= MAX_ID_LENGTH);
-    for (int i = 0; valid && i < id.length(); ) {
-      int c = id.codePointAt(i);
-      valid =
-          !Character.isISOControl(c)
-              && (c < Character.MIN_SURROGATE || c > Character.MAX_SURROGATE);
-      i += Character.charCount(c);
-    }
+    boolean valid = !id.isBlank() && (isShortAscii(id) || isShortText(id));
     if (!valid) {
       throw new IllegalArgumentException(
           "device ID "
@@ -94,6 +85,24 @@ public final class Device {
               + " printable characters; Device.idFor makes one of any name");
     }
     return id;
+  }
+
+  /** A plugin may make thousands of devices at each poll. */
+  private static boolean isShortAscii(String id) {
+    for (int i = 0; i < id.length(); i++) {
+      char c = id.charAt(i);
+      if (c < ' ' || c > '~') {
+        return false;
+      }
+    }
+    return id.length() <= MAX_ID_LENGTH;
+  }
+
+  private static boolean isShortText(String id) {
+    return id.codePointCount(0, id.length()) <= MAX_ID_LENGTH
+        && id.codePoints()
+            .noneMatch(
+                c -> Character.isISOControl(c) || Character.getType(c) == Character.SURROGATE);
   }
 
   /** The name by which the kubelet knows this device. */
