@@ -45,7 +45,8 @@ record QrmPrograms(RealNode node, Path dir) {
 
   /** Runs a pod without requests, and returns the command that prints its CPUs in a host's view. */
   String runBystander(String name) {
-    node.runPod(inHostView(TestPod.named(name)).command("sh", "-c", "echo $$; exec sleep 86400"));
+    // The kubelet halves a doubled dollar sign.
+    node.runPod(inHostView(TestPod.named(name)).command("sh", "-c", "echo $$$$; exec sleep 86400"));
     return "grep Cpus_allowed_list /proc/" + lines(name, "main", 1).getFirst() + "/status";
   }
 

@@ -145,6 +145,14 @@ class NriEnforcingTest {
   }
 
   @Test
+  void aPoolOfTheSizeOfOneRequestKeepsItsOtherMembers() throws IOException {
+    start();
+    run("whole", "cpu");
+    node.put(pod("part").container("main", Map.of("cpu", "100m")));
+    assertThat(cpus(runtime.run(runtime.runPod("part", "default", "part"), "main"))).isEqualTo("1");
+  }
+
+  @Test
   void aRefusedPodGetsAnEventAndStartsWhenThereIsRoom() throws IOException {
     start();
     Container first = run("first", "cpu");

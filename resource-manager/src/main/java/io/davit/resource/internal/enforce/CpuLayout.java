@@ -72,7 +72,11 @@ final class CpuLayout {
       return granted;
     }
     CpuSet rest = granted.minus(exclusive);
-    return rest.isEmpty() ? shared() : rest;
+    if (!rest.isEmpty()) {
+      return rest;
+    }
+    // A pool looks exclusive while it has the size of one member's request. The others stay in it.
+    return owners.containsValue(granted) ? granted : shared();
   }
 
   boolean isOwner(TrackedPod pod) {

@@ -59,6 +59,18 @@ public final class TopologyReporter implements ReporterPlugin {
     CompletableFuture<?> asking = CompletableFuture.completedFuture(true);
   }
 
+  /**
+   * It keeps the host's last report standing. It is an ordinary state, so it has no stack trace.
+   */
+  private static final class NotYet extends IOException {
+    private static final long serialVersionUID = 1;
+
+    NotYet() {
+      super("the resource manager stands by, or has yet to see the node's pods");
+      setStackTrace(new StackTraceElement[0]);
+    }
+  }
+
   private final TopologyPolicy policy;
   private final Machine machine;
   private final Supplier<Optional<Holdings>> manager;
@@ -133,8 +145,7 @@ public final class TopologyReporter implements ReporterPlugin {
         && news.tryAcquire(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
       now = manager.get();
     }
-    return now.orElseThrow(
-        () -> new IOException("the resource manager stands by, or has yet to see the node's pods"));
+    return now.orElseThrow(NotYet::new);
   }
 
   /** One call at a time, so that admissions are not crowded out. The client keeps the failures. */
