@@ -20,10 +20,10 @@ import java.util.List;
  */
 final class AgentScenario {
   private static final int EVICTION_PLUGINS = 5;
-  private static final long SETTLING_MILLIS = 40_000;
+  private static final long SETTLING_MILLIS = 30_000;
   private static final long IDLE_MILLIS = 60_000;
   private static final long OUTAGE_MILLIS = 10_000;
-  private static final long RECOVERY_MILLIS = 40_000;
+  private static final long RECOVERY_MILLIS = 30_000;
 
   private final Session session;
   private final Image image;

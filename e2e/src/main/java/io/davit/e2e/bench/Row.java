@@ -39,7 +39,7 @@ enum Row {
 
   enum Table {
     REAL_PACE("At a node's pace", 3),
-    BACK_TO_BACK("Back to back", 2);
+    BACK_TO_BACK("Back to back", 1);
 
     final String title;
     private final int runs;
