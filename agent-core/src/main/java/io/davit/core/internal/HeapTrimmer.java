@@ -8,10 +8,10 @@ import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps a process without JVM options small. Such a JVM sizes its heap by the node's memory, and
- * fills hundreds of MiB with the garbage of gRPC calls before it collects any. A full collection
- * makes it size the heap by the live data instead, so this asks for one whenever the heap has
- * grown.
+ * Keeps a process small. Without options, a JVM sizes its heap by the node's memory, and fills
+ * hundreds of MiB with the garbage of gRPC calls before it collects any. Given a small heap, the
+ * serial collector grows it to the limit before it collects old garbage. A full collection sizes
+ * the heap by the live data instead, so this asks for one whenever the heap has grown.
  */
 public final class HeapTrimmer {
   private static final long MIB = 1 << 20;
@@ -26,6 +26,7 @@ public final class HeapTrimmer {
   private final LongSupplier size;
   private final LongSupplier free;
   private final Runnable collect;
+  private final boolean startedSmall;
   private long trimmedSize;
   private long trimmedUse;
   private long lastUse;
@@ -34,6 +35,8 @@ public final class HeapTrimmer {
     this.size = size;
     this.free = free;
     this.collect = collect;
+    startedSmall = size.getAsLong() <= GROWTH;
+    trimmedSize = startedSmall ? size.getAsLong() : 0;
   }
 
   /** Waits for the future, and looks after the heap meanwhile. For whoever owns the process. */
@@ -58,7 +61,8 @@ public final class HeapTrimmer {
   /** Collects if the heap has grown since the last time, and garbage has begun to fill it. */
   void trim() {
     long used = used();
-    if (hasGrown() && used > trimmedUse + GARBAGE && used < MOST_USED) {
+    long live = startedSmall ? trimmedUse : used;
+    if (hasGrown() && used > trimmedUse + GARBAGE && live < MOST_USED) {
       collect.run();
       // A heap that did not shrink was given its size, and is left alone until it outgrows that.
       trimmedSize = size.getAsLong();
@@ -67,7 +71,7 @@ public final class HeapTrimmer {
   }
 
   private boolean hasGrown() {
-    return size.getAsLong() > trimmedSize + GROWTH;
+    return size.getAsLong() > trimmedSize + (startedSmall ? trimmedSize / 3 : GROWTH);
   }
 
   /** Whether the use of the heap has moved much since the last call. */

@@ -12,8 +12,11 @@ class HeapTrimmerTest {
   private long usedMib = 4;
   private long smallestMib = 32;
   private int collections;
-  private final HeapTrimmer trimmer =
-      new HeapTrimmer(() -> sizeMib << 20, () -> (sizeMib - usedMib) << 20, this::collect);
+  private HeapTrimmer trimmer = newTrimmer();
+
+  private HeapTrimmer newTrimmer() {
+    return new HeapTrimmer(() -> sizeMib << 20, () -> (sizeMib - usedMib) << 20, this::collect);
+  }
 
   private void collect() {
     collections++;
@@ -51,6 +54,19 @@ class HeapTrimmerTest {
     trimAt(40, 39);
     trimAt(4096, 1000);
     assertThat(collections).isZero();
+  }
+
+  @Test
+  void aHeapThatStartedSmallIsCollectedOnceItHasGrownByAThirdHoweverFast() {
+    sizeMib = 12;
+    smallestMib = 12;
+    trimmer = newTrimmer();
+    trimAt(15, 14);
+    assertThat(collections).isZero();
+    trimAt(17, 16);
+    assertThat(collections).isOne();
+    trimAt(700, 690);
+    assertThat(collections).isEqualTo(2);
   }
 
   @Test
