@@ -225,7 +225,10 @@ class DraIT {
     node.runPod(
         TestPod.named("stubborn")
             .claim("stubborn")
-            .command("sh", "-c", "trap '' TERM; until [ -e /signals/end ]; do sleep 1; done")
+            .command(
+                "sh",
+                "-c",
+                "trap ': >/signals/term' TERM; until [ -e /signals/end ]; do sleep 1; done")
             .editContainer(it ->
                 it.putArray("volumeMounts")
                     .addObject()
@@ -238,6 +241,9 @@ class DraIT {
             }));
     createPod("next", 0);
 
+    // A kubelet that has begun to wait out the grace period goes on, whatever comes later.
+    node.kubectl("delete", "pod", "stubborn", "--wait=false");
+    await().until(() -> Files.exists(signals.resolve("term")));
     node.kubectl("delete", "pod", "stubborn", "--force", "--grace-period=0");
 
     driver.awaitOutput("its device is still held by claim default/stubborn");
