@@ -1,6 +1,7 @@
 package io.davit.eviction;
 
 import static com.google.common.base.Preconditions.checkArgument;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.core.AgentContext;
@@ -18,6 +19,7 @@ import io.davit.eviction.internal.EvictionSettings;
 import io.davit.eviction.internal.Takeover;
 import io.davit.eviction.internal.taint.TaintReporter;
 import io.davit.kube.internal.KubeApi;
+import io.davit.kube.internal.http.JsonTrees;
 import io.davit.skeleton.EvictionPlugin;
 import io.davit.skeleton.ReporterPlugin;
 import io.davit.skeleton.internal.InProcessPlugins;
@@ -31,6 +33,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -108,8 +111,8 @@ public final class EvictionManager extends Component {
         query -> {
           String wanted = query.getOrDefault("pod", "").strip();
           checkArgument(wanted.isEmpty() || wanted.contains("/"), "give pod as NAMESPACE/NAME");
-          return loop.call(() -> host.page(pod -> wanted.isEmpty() || wanted.equals(pod)))
-              .toString();
+          Predicate<String> shown = pod -> wanted.isEmpty() || wanted.equals(pod);
+          return new String(JsonTrees.write(loop.call(() -> host.page(shown))), UTF_8);
         });
     plugins.attach(runtime, host.registry());
     Discovery discovery = runtime.discovery();

@@ -1,10 +1,13 @@
 package io.davit.eviction.internal.taint;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.status.FailureState;
 import io.davit.core.internal.text.Errors;
 import io.davit.kube.internal.KubeApi;
 import io.davit.kube.internal.http.ApiException;
+import io.davit.kube.internal.http.JsonTrees;
 import io.davit.kube.internal.http.Resource;
 import io.davit.kube.internal.watch.Watch;
 import java.time.temporal.ChronoUnit;
@@ -102,7 +105,8 @@ public final class NodeTaints implements AutoCloseable {
           writing = false;
           if (error == null) {
             outage.end();
-            log.info("the taints of {} are now {}", nodeName, patch.at("/spec/taints"));
+            String taints = new String(JsonTrees.write(patch.at("/spec/taints")), UTF_8);
+            log.info("the taints of {} are now {}", nodeName, taints);
           } else if (!closed && !ApiException.of(error).isConflict()) {
             outage.fail(Errors.describe(error) + "; trying again each round");
           }
