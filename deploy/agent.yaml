@@ -54,7 +54,7 @@ spec:
           startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 90}
           livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 30, timeoutSeconds: 5}
           readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 10, timeoutSeconds: 5}
-          resources: {"limits":{"memory":"256Mi"},"requests":{"cpu":"20m","memory":"160Mi"}}
+          resources: {"limits":{"memory":"256Mi"},"requests":{"cpu":"20m","memory":"128Mi"}}
           # The usual place is in /dev, which may be the node's.
           terminationMessagePath: /termination-log
           terminationMessagePolicy: FallbackToLogsOnError

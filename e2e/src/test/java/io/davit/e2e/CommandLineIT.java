@@ -25,6 +25,7 @@ class CommandLineIT {
           "max-age-eviction",
           "cpu-pinning",
           "dra-driver",
+          "nri-annotations",
           "spd default/web");
 
   @BeforeAll

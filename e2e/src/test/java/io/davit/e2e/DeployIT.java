@@ -201,7 +201,7 @@ class DeployIT {
 
       node.runPod(TestPod.named("reader").limit("example.com/stick", 1));
 
-      assertThat(node.exec("reader", "ls /run/by-id")).isEqualToIgnoringNewLines("gerät");
+      assertThat(node.exec("reader", "cd /run/by-id; echo *")).isEqualToIgnoringNewLines("gerät");
     }
   }
 

@@ -103,7 +103,7 @@ final class Release implements AutoCloseable {
     assertThat(peakMib).as("peak MiB of %s", name).isLessThanOrEqualTo(limitMib() * 7 / 10);
     assertThat(node.run("cat", proc + "/maps"))
         .contains("/opt/davit/lib/libio_grpc")
-        .containsPattern("app\\.(jsa|aot)");
+        .contains("app.aot");
     assertThat(find(node.run("cat", proc + "/mounts"), "(?m)^\\S+ / \\S+ (r[ow])")).isEqualTo("ro");
     assertThat(log())
         .doesNotContain(
