@@ -34,6 +34,18 @@
       <artifactId>davit-spd-fetcher</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.davit</groupId>
+      <artifactId>davit-dra</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.davit</groupId>
+      <artifactId>davit-eviction-manager</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.davit</groupId>
+      <artifactId>davit-reporter-fetcher</artifactId>
+    </dependency>
+    <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-transport-native-epoll</artifactId>
       <version>4.2.21.Final</version>
@@ -88,4 +100,62 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- The versions that Spring Boot manages; -Dboot names its release. -->
+    <profile>
+      <id>spring</id>
+      <dependencyManagement>
+        <dependencies>
+          <dependency>
+            <groupId>org.springframework.boot</groupId>
+            <artifactId>spring-boot-dependencies</artifactId>
+            <version>${boot}</version>
+            <type>pom</type>
+            <scope>import</scope>
+          </dependency>
+        </dependencies>
+      </dependencyManagement>
+      <dependencies>
+        <dependency>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-starter-actuator</artifactId>
+        </dependency>
+      </dependencies>
+    </profile>
+    <!-- The oldest versions that docs/dependencies.md promises. -->
+    <profile>
+      <id>oldest</id>
+      <dependencyManagement>
+        <dependencies>
+          <dependency>
+            <groupId>com.google.protobuf</groupId>
+            <artifactId>protobuf-java</artifactId>
+            <version>3.25.9</version>
+          </dependency>
+          <dependency>
+            <groupId>io.grpc</groupId>
+            <artifactId>grpc-bom</artifactId>
+            <version>1.84.1</version>
+            <type>pom</type>
+            <scope>import</scope>
+          </dependency>
+          <dependency>
+            <groupId>io.micrometer</groupId>
+            <artifactId>micrometer-bom</artifactId>
+            <version>1.17.3</version>
+            <type>pom</type>
+            <scope>import</scope>
+          </dependency>
+          <dependency>
+            <groupId>tools.jackson</groupId>
+            <artifactId>jackson-bom</artifactId>
+            <version>3.1.8</version>
+            <type>pom</type>
+            <scope>import</scope>
+          </dependency>
+        </dependencies>
+      </dependencyManagement>
+    </profile>
+  </profiles>
 </project>

@@ -27,6 +27,6 @@ record NumaFiles(int id, List<Integer> cpus, KernelFile meminfo, Path dir) {
       List<Integer> cpus = KernelFile.read(dir, "cpulist").idsAmong(online);
       nodes.add(new NumaFiles(id, cpus, KernelFile.read(dir, "meminfo"), dir));
     }
-    return nodes;
+    return List.copyOf(nodes);
   }
 }
