@@ -8,6 +8,7 @@ import japicmp.cmp.JApiCmpArchive;
 import japicmp.cmp.JarArchiveComparator;
 import japicmp.cmp.JarArchiveComparatorOptions;
 import japicmp.model.JApiBehavior;
+import japicmp.model.JApiChangeStatus;
 import japicmp.model.JApiClass;
 import japicmp.model.JApiCompatibility;
 import java.io.ByteArrayOutputStream;
@@ -84,6 +85,9 @@ class ApiCompatibilityTest {
             .compare(
                 new JApiCmpArchive(BASELINE.toFile(), RELEASED),
                 new JApiCmpArchive(now, "next", "next"))) {
+      if (type.getChangeStatus() == JApiChangeStatus.NEW) {
+        continue;
+      }
       String name = type.getFullyQualifiedName().replaceFirst(".*\\.", "").replace('$', '.');
       List<JApiCompatibility> own = new ArrayList<>(type.getInterfaces());
       own.addAll(List.of(type, type.getSuperclass()));

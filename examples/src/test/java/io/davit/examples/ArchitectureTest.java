@@ -1,6 +1,8 @@
 package io.davit.examples;
 
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.ArchConfiguration;
@@ -13,6 +15,7 @@ import com.tngtech.archunit.core.domain.JavaType;
 import com.tngtech.archunit.core.domain.properties.HasModifiers;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import io.davit.core.Component;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -46,12 +49,14 @@ class ArchitectureTest {
   @CsvSource({
     "core, proto",
     "skeleton, proto|core",
-    "deviceplugin, proto|core|skeleton",
+    "node, proto|core",
+    "deviceplugin, proto|core|skeleton|node",
+    "nri, proto|core|skeleton",
     "kube, proto|core",
-    "dra, proto|core|skeleton|kube",
+    "dra, proto|core|skeleton|kube|node",
     "reporter, proto|core|skeleton|kube",
     "eviction, proto|core|skeleton|kube",
-    "resource, proto|core|skeleton|kube",
+    "resource, proto|core|skeleton|kube|node|nri",
     "spd, proto|core|kube",
     "testkit, proto|core"
   })
@@ -66,7 +71,7 @@ class ArchitectureTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {".", "proto", "agent-core", "plugin-skeleton", "deviceplugin", "testkit"})
+  @ValueSource(strings = {".", "proto", "agent-core", "plugin-skeleton", "node", "deviceplugin", "nri", "testkit"})
   void aPluginInheritsNoKubernetesClient(String module) throws IOException {
     String pom = Files.readString(Path.of("..", module, "pom.xml"));
     assertThat(pom.replaceAll("(?s)<dependencyManagement>.*</dependencyManagement>", ""))
@@ -76,9 +81,31 @@ class ArchitectureTest {
   @Test
   void theApiMentionsNoInternalNettyOrStreamType() {
     assertThat(MAIN)
-        .filteredOn(type -> !type.getPackageName().endsWith(".internal") && isApi(type))
+        .filteredOn(type -> !type.getPackageName().contains(".internal") && isApi(type))
         .isNotEmpty()
         .flatMap(ArchitectureTest::leaks)
+        .isEmpty();
+  }
+
+  @Test
+  void internalPackagesFormNoCycle() {
+    slices()
+        .matching("io.davit.(**)")
+        .should()
+        .beFreeOfCycles()
+        .check(MAIN.that(resideInAPackage("..internal..")));
+  }
+
+  /** A module's inside uses the interfaces and values of its public package, but not its entry. */
+  @Test
+  void noInternalClassUsesItsOwnComponent() {
+    assertThat(MAIN)
+        .filteredOn(type -> type.getPackageName().contains(".internal"))
+        .flatMap(JavaClass::getDirectDependenciesFromSelf)
+        .filteredOn(
+            use ->
+                use.getTargetClass().isAssignableTo(Component.class)
+                    && use.getOriginClass().getPackageName().startsWith(use.getTargetClass().getPackageName() + ".internal"))
         .isEmpty();
   }
 

@@ -8,6 +8,7 @@ import io.davit.core.Component;
 import io.davit.deviceplugin.DevicePluginManager;
 import io.davit.dra.DraDriverManager;
 import io.davit.eviction.EvictionManager;
+import io.davit.nri.NriPluginManager;
 import io.davit.reporter.ReporterManager;
 import io.davit.resource.ResourceManager;
 import io.davit.skeleton.PluginRegistrationWrapper;
@@ -33,7 +34,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ManualTest {
   private static final Path ROOT = Path.of("..");
   private static final Path DOCS = ROOT.resolve("docs");
-  private static final String EXAMPLES = unindented(sources(ROOT.resolve("examples/src")));
+  private static final String EXAMPLES = unindented(sources(ROOT.resolve("examples/src")) + sources(ROOT.resolve("e2e/packaging")));
 
   /** All main code, with text that is split over lines joined again. */
   private static final String MAIN =
@@ -115,6 +116,7 @@ class ManualTest {
         Component.Builder.class,
         DevicePluginManager.Builder.class,
         DraDriverManager.Builder.class,
+        NriPluginManager.Builder.class,
         PluginRegistrationWrapper.Builder.class,
         ReporterManager.Builder.class,
         EvictionManager.Builder.class,
