@@ -38,7 +38,10 @@ class MainTest {
         "reporter",
         "max-age-eviction",
         "cpu-pinning",
+        "memory-pressure --threshold 0.9",
         "dra-driver",
+        "gpu-driver",
+        "nri-annotations",
         "agent",
         "spd default/web");
   }

@@ -48,7 +48,11 @@ class ManualTest {
   /** Text in main code that looks like a metric's name or tag, and is neither. */
   private static final Set<String> NOT_METRICS =
       Set.of(
-          "kubelet_internal_checkpoint",
+          "dedicated_cores",
+"in_time",
+"kubelet_internal_checkpoint",
+"numa_binding",
+"numa_distance",
           "pick_first",
           "plugins_registry",
           "reclaimed_cores",
