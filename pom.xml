@@ -270,7 +270,11 @@
             <compilerArgs>
               <!-- Otherwise each new shape of string + generates classes while a plugin starts. -->
               <arg>-XDstringConcat=inline</arg>
+              <!-- A module exports to siblings that are built after it, and gRPC has no descriptors. -->
+              <arg>-Xlint:-module,-requires-transitive-automatic</arg>
             </compilerArgs>
+            <!-- Tests are compiled and run on the class path. -->
+            <useModulePath>false</useModulePath>
           </configuration>
         </plugin>
         <plugin>
@@ -297,6 +301,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
+            <useModulePath>false</useModulePath>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <properties>
               <configurationParameters>
@@ -310,13 +315,6 @@
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.5.1</version>
-          <configuration>
-            <archive>
-              <manifestEntries>
-                <Automatic-Module-Name>${module.name}</Automatic-Module-Name>
-              </manifestEntries>
-            </archive>
-          </configuration>
         </plugin>
       </plugins>
     </pluginManagement>

@@ -14,10 +14,6 @@
   <name>Davit agent-core</name>
   <description>Unix-socket gRPC, lifecycle, discovery, checkpoints, health and the node agent.</description>
 
-  <properties>
-    <module.name>io.davit.core</module.name>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.davit</groupId>

@@ -15,7 +15,6 @@
   <description>The API-server client, watches that heal, and the pods of this node.</description>
 
   <properties>
-    <module.name>io.davit.kube</module.name>
     <!-- So that the tests notice a pool that grows with the machine. -->
     <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx512m -XX:MaxDirectMemorySize=128m -XX:CICompilerCount=2 -XX:ActiveProcessorCount=192</argLine>
   </properties>

@@ -15,7 +15,6 @@
   <description>Makes a project for a plugin or an agent, with a test, an image build and a chart.</description>
 
   <properties>
-    <module.name>io.davit.archetype</module.name>
     <maven.javadoc.skip>true</maven.javadoc.skip>
   </properties>
 

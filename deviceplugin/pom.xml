@@ -14,10 +14,6 @@
   <name>Davit deviceplugin</name>
   <description>Kubelet device plugins.</description>
 
-  <properties>
-    <module.name>io.davit.deviceplugin</module.name>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.davit</groupId>

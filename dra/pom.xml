@@ -14,10 +14,6 @@
   <name>Davit dra</name>
   <description>Dynamic resource allocation drivers.</description>
 
-  <properties>
-    <module.name>io.davit.dra</module.name>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.davit</groupId>

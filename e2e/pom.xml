@@ -15,7 +15,6 @@
   <description>Real-node tests, Go peers and benchmarks.</description>
 
   <properties>
-    <module.name>io.davit.e2e</module.name>
     <maven.install.skip>true</maven.install.skip>
     <maven.deploy.skip>true</maven.deploy.skip>
     <maven.javadoc.skip>true</maven.javadoc.skip>

@@ -14,10 +14,6 @@
   <name>Davit eviction-manager</name>
   <description>Hosts eviction plugins.</description>
 
-  <properties>
-    <module.name>io.davit.eviction</module.name>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.davit</groupId>

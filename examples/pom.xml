@@ -15,7 +15,6 @@
   <description>Runnable plugins and an agent.</description>
 
   <properties>
-    <module.name>io.davit.examples</module.name>
     <maven.source.skip>true</maven.source.skip>
     <maven.javadoc.skip>true</maven.javadoc.skip>
     <maven.install.skip>true</maven.install.skip>

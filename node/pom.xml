@@ -14,10 +14,6 @@
   <name>Davit node</name>
   <description>Facts about this machine: topology, usage and devices.</description>
 
-  <properties>
-    <module.name>io.davit.node</module.name>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.davit</groupId>

@@ -14,10 +14,6 @@
   <name>Davit nri</name>
   <description>NRI plugins of a container runtime.</description>
 
-  <properties>
-    <module.name>io.davit.nri</module.name>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.davit</groupId>

@@ -14,10 +14,6 @@
   <name>Davit plugin-skeleton</name>
   <description>Eviction, reporter and QRM plugins, CDI files and the pod-resources client.</description>
 
-  <properties>
-    <module.name>io.davit.skeleton</module.name>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.davit</groupId>

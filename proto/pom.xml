@@ -14,10 +14,6 @@
   <name>Davit proto</name>
   <description>The wire protocols of the kubelet, container runtimes and Katalyst.</description>
 
-  <properties>
-    <module.name>io.davit.proto</module.name>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>com.google.protobuf</groupId>

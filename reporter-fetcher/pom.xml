@@ -14,10 +14,6 @@
   <name>Davit reporter-fetcher</name>
   <description>Hosts reporter plugins and publishes their reports.</description>
 
-  <properties>
-    <module.name>io.davit.reporter</module.name>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.davit</groupId>

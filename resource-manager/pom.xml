@@ -14,10 +14,6 @@
   <name>Davit resource-manager</name>
   <description>Hosts QRM plugins.</description>
 
-  <properties>
-    <module.name>io.davit.resource</module.name>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.davit</groupId>

@@ -14,10 +14,6 @@
   <name>Davit spd-fetcher</name>
   <description>Service profiles, cached and available offline.</description>
 
-  <properties>
-    <module.name>io.davit.spd</module.name>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.davit</groupId>

@@ -14,10 +14,6 @@
   <name>Davit testkit</name>
   <description>A fake kubelet, Katalyst host and API server for testing plugins and agents.</description>
 
-  <properties>
-    <module.name>io.davit.testkit</module.name>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.davit</groupId>
