@@ -360,7 +360,6 @@
           <excludePackageNames>*.internal:*.internal.*</excludePackageNames>
           <doclint>all,-missing</doclint>
           <failOnWarnings>true</failOnWarnings>
-          <legacyMode>true</legacyMode>
           <detectOfflineLinks>false</detectOfflineLinks>
           <quiet>true</quiet>
         </configuration>

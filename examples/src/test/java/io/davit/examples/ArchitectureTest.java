@@ -36,14 +36,13 @@ class ArchitectureTest {
 
   /** All main code but the generated. */
   private static final JavaClasses MAIN =
-      ArchConfiguration.withThreadLocalScope(
-          config -> {
-            config.setResolveMissingDependenciesFromClassPath(false);
-            return new ClassFileImporter()
-                .withImportOption(new ImportOption.DoNotIncludeTests())
-                .withImportOption(location -> !location.contains("/io/davit/proto/"))
-                .importPackages("io.davit");
-          });
+      ArchConfiguration.withThreadLocalScope(config -> {
+        config.setResolveMissingDependenciesFromClassPath(false);
+        return new ClassFileImporter()
+            .withImportOption(new ImportOption.DoNotIncludeTests())
+            .withImportOption(location -> !location.contains("/io/davit/proto/"))
+            .importPackages("io.davit");
+      });
 
   @ParameterizedTest
   @CsvSource({
@@ -71,7 +70,17 @@ class ArchitectureTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {".", "proto", "agent-core", "plugin-skeleton", "node", "deviceplugin", "nri", "testkit"})
+  @ValueSource(
+      strings = {
+        ".",
+        "proto",
+        "agent-core",
+        "plugin-skeleton",
+        "node",
+        "deviceplugin",
+        "nri",
+        "testkit"
+      })
   void aPluginInheritsNoKubernetesClient(String module) throws IOException {
     String pom = Files.readString(Path.of("..", module, "pom.xml"));
     assertThat(pom.replaceAll("(?s)<dependencyManagement>.*</dependencyManagement>", ""))
@@ -102,10 +111,11 @@ class ArchitectureTest {
     assertThat(MAIN)
         .filteredOn(type -> type.getPackageName().contains(".internal"))
         .flatMap(JavaClass::getDirectDependenciesFromSelf)
-        .filteredOn(
-            use ->
-                use.getTargetClass().isAssignableTo(Component.class)
-                    && use.getOriginClass().getPackageName().startsWith(use.getTargetClass().getPackageName() + ".internal"))
+        .filteredOn(use ->
+            use.getTargetClass().isAssignableTo(Component.class)
+                && use.getOriginClass()
+                    .getPackageName()
+                    .startsWith(use.getTargetClass().getPackageName() + ".internal"))
         .isEmpty();
   }
 

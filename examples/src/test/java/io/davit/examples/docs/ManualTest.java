@@ -34,7 +34,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ManualTest {
   private static final Path ROOT = Path.of("..");
   private static final Path DOCS = ROOT.resolve("docs");
-  private static final String EXAMPLES = unindented(sources(ROOT.resolve("examples/src")) + sources(ROOT.resolve("e2e/packaging")));
+  private static final String EXAMPLES =
+      unindented(sources(ROOT.resolve("examples/src")) + sources(ROOT.resolve("e2e/packaging")));
 
   /** All main code, with text that is split over lines joined again. */
   private static final String MAIN =
@@ -49,10 +50,10 @@ class ManualTest {
   private static final Set<String> NOT_METRICS =
       Set.of(
           "dedicated_cores",
-"in_time",
-"kubelet_internal_checkpoint",
-"numa_binding",
-"numa_distance",
+          "in_time",
+          "kubelet_internal_checkpoint",
+          "numa_binding",
+          "numa_distance",
           "pick_first",
           "plugins_registry",
           "reclaimed_cores",
