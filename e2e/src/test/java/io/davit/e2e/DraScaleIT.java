@@ -85,13 +85,10 @@ class DraScaleIT {
     Launch launch =
         Launch.mainClass(BenchManyDraDevices.class, registry, "10000")
             .jvm("@../examples/jvm.options", "-Xmx96m");
-    Program first = node.start(launch);
-    first.send("publish");
-    first.awaitOutput("published").kill();
+    published(launch).kill();
+    Program restarted = published(launch);
 
-    Program restarted = node.start(launch);
-    restarted.send("publish");
-    restarted.awaitOutput("published").send("break 5000");
+    restarted.send("break 5000");
 
     String slice = "/apis/resource.k8s.io/v1/resourceslices/" + lastWritten(158);
     assertThat(node.api(slice).findValues("taints")).hasSize(1);
@@ -100,6 +97,16 @@ class DraScaleIT {
     Files.readAllLines(Path.of("/proc/" + restarted.pid() + "/status")).stream()
         .filter(line -> line.matches("(VmHWM|RssAnon).*"))
         .forEach(System.out::println);
+  }
+
+  private static Program published(Launch launch) {
+    Program driver = node.start(launch);
+    driver.send("publish");
+    await()
+        .atMost(Duration.ofMinutes(5))
+        .until(() -> !driver.isAlive() || driver.stdout().contains("published"));
+    assertThat(driver.output()).contains("published");
+    return driver;
   }
 
   /** Waits until so many slices of the large driver have been written, and names the last. */

@@ -48,7 +48,7 @@ public final class BenchManyDraDevices implements DraDriver {
         words -> {
           switch (words[0]) {
             case "publish" -> {
-              manager.awaitReady(Duration.ofMinutes(2));
+              manager.awaitReady(Duration.ofMinutes(5));
               Lines.say("published", Lines.now());
             }
             case "break" -> {
