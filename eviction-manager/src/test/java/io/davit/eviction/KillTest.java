@@ -308,6 +308,11 @@ class KillTest extends Rig {
     await().until(() -> events(web).contains("EvictExceededGracePeriod"));
     assertThat(problems())
         .containsExactly("cannot evict default/web for plugin: it was not seen to stop within 15s");
+
+    remove(web);
+
+    await().until(() -> events(web).contains("EvictSucceeded"));
+    assertThat(problems()).isEmpty();
   }
 
   @Test

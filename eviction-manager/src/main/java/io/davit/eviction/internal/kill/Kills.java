@@ -66,6 +66,10 @@ public final class Kills implements AutoCloseable {
   private final CallGuard guard;
   private final Map<String, Kill> underWay = new HashMap<>();
   private final Map<String, Failure> failures = new HashMap<>();
+
+  /** Evictions that were accepted, but whose pods outlasted the wait. */
+  private final Map<String, Nomination> overdue = new HashMap<>();
+
   private long failureCount;
 
   public Kills(
@@ -133,11 +137,21 @@ public final class Kills implements AutoCloseable {
   public void review() {
     loop.check();
     List.copyOf(underWay.values()).forEach(Kill::succeedIfEnded);
+    for (Nomination late : List.copyOf(overdue.values())) {
+      if (candidates.hasEnded(late.candidate().pod())) {
+        evicted(late);
+      }
+    }
     failures
         .values()
         .removeIf(failure ->
             loop.nanoTime() - failure.keptNanos() > FAILURE_MEMORY.toNanos()
                 || candidates.hasEnded(failure.pod()));
+  }
+
+  private void evicted(Nomination nomination) {
+    overdue.remove(nomination.uid());
+    recorder.evicted(nomination);
   }
 
   public ComponentHealth health() {
@@ -271,15 +285,14 @@ public final class Kills implements AutoCloseable {
         failures.remove(pod.uid()); // what refused it before has given way
       }
       awaitingEnd = true;
-      timer =
-          loop.schedule(
-              patience,
-              () ->
-                  fail(
-                      "EvictExceededGracePeriod",
-                      "it was not seen to stop within " + Errors.describe(patience),
-                      false));
+      timer = loop.schedule(patience, this::stopWaiting);
       succeedIfEnded();
+    }
+
+    private void stopWaiting() {
+      overdue.put(pod.uid(), nomination);
+      String why = "it was not seen to stop within " + Errors.describe(patience);
+      fail("EvictExceededGracePeriod", why, false);
     }
 
     private void awaitContainers(Map<String, CompletableFuture<?>> stopping) {
@@ -308,7 +321,7 @@ public final class Kills implements AutoCloseable {
     void succeedIfEnded() {
       if (awaitingEnd && candidates.hasEnded(pod)) {
         end();
-        recorder.evicted(nomination);
+        evicted(nomination);
       }
     }
 
