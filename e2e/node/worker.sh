@@ -65,7 +65,7 @@ localStorageCapacityIsolation: false
 evictionHard: {memory.available: 10Mi}
 imageGCHighThresholdPercent: 100
 makeIPTablesUtilChains: false
-nodeStatusUpdateFrequency: 1s
+nodeStatusUpdateFrequency: $([[ -n ${IN_VM:-} ]] && echo 10s || echo 1s)
 resolvConf: ""
 staticPodPath: $NODE_DIR/static-pods
 END

@@ -24,7 +24,8 @@ final class Launch {
 
   /** A command of the examples jar, as in {@code example("eni", "--shared", "8")}. */
   static Launch example(String command, String... args) {
-    return java(command, List.of("-jar", EXAMPLES, command), args);
+    Launch launch = java(command, List.of("-jar", EXAMPLES, command), args);
+    return RealNode.isEmulated() ? launch.jvm("-XX:AOTCache=target/vm.aot") : launch;
   }
 
   /** A main class on the test class path. */

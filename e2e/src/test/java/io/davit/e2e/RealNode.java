@@ -68,9 +68,9 @@ final class RealNode
   @Override
   public void beforeAll(ExtensionContext context) throws IOException, GeneralSecurityException {
     checkState(System.getenv("NODE_DIR") != null, "run this test on a node, with e2e/run");
-    Awaitility.setDefaultTimeout(Duration.ofMinutes(isEmulated() ? 4 : 2));
+    Awaitility.setDefaultTimeout(Duration.ofMinutes(isEmulated() ? 6 : 2));
     Awaitility.setDefaultPollDelay(Duration.ZERO);
-    Awaitility.setDefaultPollInterval(Duration.ofMillis(isEmulated() ? 1000 : 250));
+    Awaitility.setDefaultPollInterval(Duration.ofMillis(isEmulated() ? 3000 : 250));
     api = new ApiReader(dir());
     String name = context.getRequiredTestClass().getSimpleName();
     logs = Path.of("target/node-logs", is134() ? name + "-1.34" : name);

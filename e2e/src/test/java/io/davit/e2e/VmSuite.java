@@ -34,7 +34,7 @@ public final class VmSuite extends SummaryGeneratingListener {
                     includeClassNamePatterns(".*VmIT"),
                     includeClassNamePatterns(
                         ".*\\.(" + System.getProperty("davit.vm.test", ".*") + ")"))
-                .configurationParameter("junit.jupiter.execution.timeout.default", "10m")
+                .configurationParameter("junit.jupiter.execution.timeout.default", "15m")
                 .build(),
             suite);
     TestExecutionSummary summary = suite.getSummary();
