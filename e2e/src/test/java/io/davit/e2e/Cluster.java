@@ -1,5 +1,6 @@
 package io.davit.e2e;
 
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -7,7 +8,7 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.ObjectNode;
 
-/** A kubelet and an API server as a fault run needs them, fake or real. */
+/** A kubelet, a runtime and an API server as a fault run needs them, fake or real. */
 interface Cluster extends AutoCloseable {
   /** A pod as the API server has it. {@code Running} means that the kubelet has admitted it. */
   record Pod(String uid, String phase, boolean deleted) {}
@@ -22,6 +23,10 @@ interface Cluster extends AutoCloseable {
   void stopKubelet();
 
   void startKubelet();
+
+  void stopRuntime();
+
+  void startRuntime();
 
   void stopApiServer();
 
@@ -46,6 +51,12 @@ interface Cluster extends AutoCloseable {
 
   /** Changes the profile {@code default/web} and then the CNC, as Katalyst's controller does. */
   void publishProfile(String hash);
+
+  /** Lets several claims share the first device of each slice, as its driver never said. */
+  void editSlices();
+
+  /** The limit that holds for a holder's container, or 0. */
+  long memoryLimit(String name) throws IOException;
 
   Map<String, Pod> pods();
 

@@ -3,9 +3,12 @@ package io.davit.e2e;
 import com.google.common.util.concurrent.Futures;
 import io.davit.core.PodView;
 import io.davit.proto.dra.Claim;
+import io.davit.proto.nri.Container;
+import io.davit.proto.nri.PodSandbox;
 import io.davit.testkit.DeviceResource;
 import io.davit.testkit.FakeApiServer;
 import io.davit.testkit.FakeKubelet;
+import io.davit.testkit.FakeRuntime;
 import io.davit.testkit.KubeletException;
 import io.davit.testkit.PodBuilder;
 import java.io.IOException;
@@ -21,8 +24,9 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
-/** The test kit's kubelet and API server, joined by a thread that does a kubelet's work on pods. */
+/** The test kit's kubelet, runtime and API server, and a thread that does a kubelet's work. */
 final class FakeCluster implements Cluster {
   private static final String NAMESPACE = "default";
 
@@ -31,6 +35,8 @@ final class FakeCluster implements Cluster {
     final PodBuilder pod;
     final Claim claim;
     boolean admitted;
+    PodSandbox sandbox;
+    volatile String container;
     volatile boolean running;
     volatile boolean deleted;
 
@@ -41,12 +47,14 @@ final class FakeCluster implements Cluster {
   }
 
   private final FakeApiServer api = FakeApiServer.start();
+  private final FakeRuntime runtime = FakeRuntime.start(Path.of("/var/run/nri"));
   private final FakeKubelet kubelet;
   private final Path kubeconfig;
   private final Map<String, Holder> holders = new ConcurrentHashMap<>();
   private final ScheduledExecutorService worker = Executors.newScheduledThreadPool(2);
   private final Future<?> syncing;
   private volatile boolean kubeletUp;
+  private volatile boolean runtimeUp = true;
   private volatile String lastRefusal = "none";
 
   FakeCluster(Path dir, int speed) throws IOException {
@@ -54,18 +62,17 @@ final class FakeCluster implements Cluster {
     kubeconfig =
         Files.writeString(Files.createDirectories(dir).resolve("config"), api.kubeconfig());
     kubelet = new FakeKubelet(dir);
-    kubelet.onSliceWipe(
-        drivers ->
-            slices().stream()
-                .filter(slice -> drivers.test(slice.at("/spec/driver").asString()))
-                .forEach(slice -> api.delete("resourceslices", "", nameOf(slice))));
+    kubelet.onSliceWipe(drivers ->
+        slices().stream()
+            .filter(slice -> drivers.test(slice.at("/spec/driver").asString()))
+            .forEach(slice -> api.delete("resourceslices", "", nameOf(slice))));
     startKubelet();
     syncing =
         worker.scheduleWithFixedDelay(
             () -> holders.forEach(this::sync), 0, 20, TimeUnit.MILLISECONDS);
     // A watch's time is up by the clients' fast clock. They would take a longer one for dead.
     long watchMillis = 15_000 / speed;
-    var unused =
+    var _ =
         worker.scheduleAtFixedRate(
             api::endWatches, watchMillis, watchMillis, TimeUnit.MILLISECONDS);
   }
@@ -73,10 +80,14 @@ final class FakeCluster implements Cluster {
   /** What fails is tried again, as if the pod's owner replaced a rejected pod. */
   private void sync(String name, Holder holder) {
     try {
-      if (!kubeletUp) {
+      if (!kubeletUp || !runtimeUp) {
         return;
       }
       if (holder.deleted) {
+        if (holder.sandbox != null) {
+          runtime.removePod(holder.sandbox);
+          holder.sandbox = null;
+        }
         kubelet.deletePod(name);
         api.delete("pods", NAMESPACE, name);
         holders.remove(name);
@@ -87,15 +98,21 @@ final class FakeCluster implements Cluster {
         holder.admitted = true;
       }
       kubelet.prepare(name, FaultPlugins.DRIVER, holder.claim);
+      if (holder.sandbox == null) {
+        holder.sandbox = runtime.runPod(holder.pod.build().uid(), NAMESPACE, name);
+      }
+      if (holder.container == null) {
+        holder.container = runtime.run(holder.sandbox, "main").getId();
+      }
       synchronized (holder) {
         if (!holder.running && !holder.deleted) {
           holder.pod.containerStatus(
-              "main", "containerd://" + name, PodView.ContainerState.RUNNING);
+              "main", "containerd://" + holder.container, PodView.ContainerState.RUNNING);
           api.put(holder.pod.phase("Running").build());
           holder.running = true;
         }
       }
-    } catch (KubeletException | IllegalStateException e) {
+    } catch (KubeletException | FakeRuntime.Failure | IllegalStateException e) {
       lastRefusal = name + ": " + e.getMessage();
     }
   }
@@ -125,6 +142,18 @@ final class FakeCluster implements Cluster {
   public void startKubelet() {
     kubelet.start();
     kubeletUp = true;
+  }
+
+  @Override
+  public void stopRuntime() {
+    runtimeUp = false;
+    runtime.stop();
+  }
+
+  @Override
+  public void startRuntime() {
+    runtime.start();
+    runtimeUp = true;
   }
 
   @Override
@@ -193,6 +222,20 @@ final class FakeCluster implements Cluster {
   }
 
   @Override
+  public void editSlices() {
+    for (ObjectNode slice : api.list("resourceslices")) {
+      ((ObjectNode) slice.at("/spec/devices/0")).put("allowMultipleAllocations", true);
+      api.put("resourceslices", slice);
+    }
+  }
+
+  @Override
+  public long memoryLimit(String name) {
+    Container container = runtime.container(holders.get(name).container);
+    return container.getLinux().getResources().getMemory().getLimit().getValue();
+  }
+
+  @Override
   public Map<String, Pod> pods() {
     if (syncing.isDone()) {
       Futures.getUnchecked(syncing);
@@ -226,6 +269,7 @@ final class FakeCluster implements Cluster {
   public void close() {
     worker.shutdownNow();
     kubelet.close();
+    runtime.close();
     api.close();
   }
 

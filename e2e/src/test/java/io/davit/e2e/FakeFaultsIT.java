@@ -6,7 +6,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** A fault run against the test kit's kubelet and API server; see docs/reliability.md. */
+/** A fault run against the test kit's kubelet, runtime and API server; see docs/reliability.md. */
 class FakeFaultsIT {
   @RegisterExtension static final RealNode node = new RealNode();
 
@@ -14,7 +14,7 @@ class FakeFaultsIT {
   @Timeout(value = 4, unit = TimeUnit.HOURS)
   void everyViewConvergesAndNothingIsLost() throws Exception {
     try (FaultRun run = FaultRun.onFakes(node, 10, Duration.ofMillis(100))) {
-      run.strike(30);
+      run.strike(32);
     }
   }
 }

@@ -1,11 +1,15 @@
 package io.davit.e2e;
 
 import static com.google.common.base.Preconditions.checkState;
+import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import com.google.common.io.Closer;
 import io.davit.e2e.FaultSubject.Role;
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.net.InetAddress;
+import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -27,7 +31,7 @@ record Fault(String kind, String target, Strike strike) {
   }
 
   static final String KILL = "kill";
-  static final String OVERLAP = "overlap";
+  static final String UPDATE = "update";
 
   @Override
   public String toString() {
@@ -36,10 +40,12 @@ record Fault(String kind, String target, Strike strike) {
 
   static List<Fault> all(FaultSite site, Cluster cluster, FaultFleet fleet, Random random) {
     List<Fault> faults = new ArrayList<>();
-    for (Role role : Role.values()) {
+    for (Role role : Role.STANDING) {
       faults.add(new Fault(KILL, role.name(), () -> kill(fleet, role)));
       faults.add(new Fault("suspend", role.name(), () -> suspend(fleet.get(role))));
-      faults.add(new Fault(OVERLAP, role.name(), () -> overlap(fleet, role, random)));
+      faults.add(new Fault(UPDATE, role.name(), () -> overlap(fleet, role, false, random)));
+      faults.add(new Fault("rollback", role.name(), () -> overlap(fleet, role, true, random)));
+      faults.add(new Fault("stalled clients", role.name(), () -> stall(fleet, role)));
     }
     faults.add(
         new Fault(
@@ -57,6 +63,19 @@ record Fault(String kind, String target, Strike strike) {
               cluster.stopApiServer();
               return cluster::startApiServer;
             }));
+    faults.add(
+        new Fault(
+            "runtime kill",
+            "runtime",
+            () -> {
+              cluster.stopRuntime();
+              return cluster::startRuntime;
+            }));
+    faults.add(new Fault("edited slices", "API server", () -> cluster::editSlices));
+    faults.add(new Fault("rival", "gauges", () -> rival(site, fleet)));
+    faults.add(new Fault("second host", "host", () -> secondHost(fleet)));
+    faults.add(new Fault("throwing", "plugin code", () -> mark(site.throwing())));
+    faults.add(new Fault("hanging", "plugin code", () -> mark(site.hanging())));
     faults.add(new Fault("full disk", "state", () -> fill(site.disk())));
     faults.add(new Fault("deleted directory", "plugins", () -> deleteDirectory(site.pluginDir())));
     faults.add(new Fault("deleted sockets", "plugins", () -> deleteSockets(site.pluginDir())));
@@ -79,9 +98,9 @@ record Fault(String kind, String target, Strike strike) {
   }
 
   /** A rolling update or its rollback: either instance leaves, by SIGTERM or by SIGKILL. */
-  private static Repair overlap(FaultFleet fleet, Role role, Random random) throws IOException {
+  private static Repair overlap(FaultFleet fleet, Role role, boolean rollBack, Random random)
+      throws IOException {
     Program older = fleet.get(role);
-    boolean rollBack = random.nextBoolean();
     boolean kill = random.nextBoolean();
     fleet.start(role);
     fleet.ask(role, "", FaultSubject.Answer.class);
@@ -97,6 +116,47 @@ record Fault(String kind, String target, Strike strike) {
         leaver.terminate();
       }
     };
+  }
+
+  /** Clients that never end their requests must not keep a probe from its answer. */
+  private static Repair stall(FaultFleet fleet, Role role) throws IOException {
+    int port = fleet.ask(role, "", FaultSubject.Answer.class).httpPort();
+    Closer clients = Closer.create();
+    for (int i = 0; i < 40; i++) {
+      request(
+          clients.register(new Socket(InetAddress.getLoopbackAddress(), port)), "GET /metrics HT");
+    }
+    return () -> {
+      try (clients;
+          Socket probe = new Socket(InetAddress.getLoopbackAddress(), port)) {
+        probe.setSoTimeout(60_000);
+        request(probe, "GET /healthz HTTP/1.1\r\nHost: node\r\n\r\n");
+        checkState(probe.getInputStream().read() == 'H', "%s has not answered a probe", role);
+      }
+    };
+  }
+
+  private static void request(Socket socket, String text) throws IOException {
+    socket.getOutputStream().write(text.getBytes(US_ASCII));
+  }
+
+  private static Repair rival(FaultSite site, FaultFleet fleet) {
+    Program rival = fleet.startRival();
+    return () -> {
+      rival.kill();
+      Files.deleteIfExists(site.kubeletDir().resolve("device-plugins/go-device-plugin.sock"));
+    };
+  }
+
+  private static Repair secondHost(FaultFleet fleet) throws IOException {
+    fleet.start(Role.OTHER_HOST);
+    fleet.ask(Role.OTHER_HOST, "", FaultSubject.Answer.class);
+    return fleet.get(Role.OTHER_HOST)::terminate;
+  }
+
+  private static Repair mark(Path file) throws IOException {
+    Files.createFile(file);
+    return () -> Files.delete(file);
   }
 
   private static Repair fill(Path disk) throws IOException {

@@ -27,6 +27,7 @@ final class FaultFleet {
       new ArrayList<>(
           List.of(
               "-XX:+UseSerialGC",
+              "--enable-native-access=ALL-UNNAMED",
               "-Xmx64m",
               "-XX:MaxDirectMemorySize=32m",
               "-XX:+ExitOnOutOfMemoryError",
@@ -66,8 +67,15 @@ final class FaultFleet {
             launch.jvm(options.toArray(String[]::new)).jvm(jvmOptions).kubeconfig(kubeconfig)));
   }
 
+  /** Starts a Go plugin that offers other devices under the gauges' name. */
+  Program startRival() {
+    return node.start(
+        Launch.go(
+            "go-device-plugin", site.kubeletDir().resolve("device-plugins").toString(), "99"));
+  }
+
   void startAll() {
-    for (Role role : Role.values()) {
+    for (Role role : Role.STANDING) {
       start(role, "-XX:DumpLoadedClassList=" + site.root().resolve(role + ".classes"));
     }
   }

@@ -4,10 +4,7 @@ import static com.google.common.base.Preconditions.checkState;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.common.base.Splitter;
-import com.google.common.collect.HashMultimap;
 import com.google.common.collect.Multiset;
-import com.google.common.collect.SetMultimap;
 import com.google.common.collect.Sets;
 import com.google.common.collect.TreeMultiset;
 import io.davit.e2e.FaultSite.Truth;
@@ -28,6 +25,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
@@ -45,6 +43,7 @@ final class FaultOracle {
     final String device;
     boolean running;
     boolean settled;
+    String ticket;
 
     Holder(String name, String uid, String device) {
       this.name = name;
@@ -61,7 +60,6 @@ final class FaultOracle {
   private final Set<String> owedRelease = new HashSet<>();
   private final Map<String, String> spared = new HashMap<>();
   private final Set<String> events = new HashSet<>();
-  private final SetMultimap<String, String> tickets = HashMultimap.create();
   private final Multiset<String> tally = TreeMultiset.create();
   private long eventBytes;
   private Truth truth = new Truth(0, "");
@@ -112,15 +110,16 @@ final class FaultOracle {
   /** Adds a pod with a card, a claim and a ticket, and deletes one if there are enough. */
   void churn(Random random) throws IOException {
     int choice = random.nextInt(HOLDERS);
+    boolean forced = random.nextInt(3) == 0;
     if (holders.size() == HOLDERS) {
-      retire(holders.get(choice));
+      retire(holders.get(choice), forced);
     }
     addHolder();
   }
 
   void retireAll() throws IOException {
     for (Holder holder : List.copyOf(holders)) {
-      retire(holder);
+      retire(holder, false);
     }
   }
 
@@ -139,14 +138,15 @@ final class FaultOracle {
     holders.add(new Holder(name, cluster.createHolder(name, device), device));
   }
 
-  private void retire(Holder holder) throws IOException {
+  private void retire(Holder holder, boolean forced) throws IOException {
     checkNoHarm(cluster.pods());
     holders.remove(holder);
     leaving.add(holder);
     if (holder.settled) {
       owedRelease.add(holder.name);
     }
-    cluster.deletePod(holder.name, false);
+    cluster.deletePod(holder.name, forced);
+    tally.add("pods deleted by force", forced ? 1 : 0);
   }
 
   private void spare(String name, Map<String, String> annotations) {
@@ -183,15 +183,12 @@ final class FaultOracle {
     readEvents();
     Map<String, String> innocent = new HashMap<>(spared);
     holders.forEach(holder -> innocent.put(holder.name, holder.uid));
-    innocent.forEach(
-        (name, uid) -> {
-          Cluster.Pod pod = pods.get(name);
-          checkState(
-              pod != null && pod.uid().equals(uid) && !pod.deleted(), "%s was evicted", name);
-        });
+    innocent.forEach((name, uid) -> {
+      Cluster.Pod pod = pods.get(name);
+      checkState(pod != null && pod.uid().equals(uid) && !pod.deleted(), "%s was evicted", name);
+    });
     for (Holder holder : holders) {
       String name = holder.name;
-      checkState(tickets.get(name).size() <= 1, "%s lost its ticket: %s", name, tickets.get(name));
       String phase = pods.get(name).phase();
       holder.running |= phase.equals("Running");
       if (holder.running) {
@@ -209,7 +206,9 @@ final class FaultOracle {
     assertThat(cluster.supply(FaultPlugins.CARD))
         .as("the kubelet's cards")
         .isEqualTo(new Cluster.Supply(FaultPlugins.DEVICES, FaultPlugins.DEVICES));
-    assertThat(cluster.slices())
+    List<JsonNode> slices = cluster.slices();
+    assertThat(slices.toString()).doesNotContain("\"allowMultipleAllocations\":true");
+    assertThat(slices)
         .flatMap(slice -> slice.at("/spec/devices").valueStream().toList())
         .map(device -> device.at("/attributes/epoch/int").asInt())
         .as("the slices' epochs")
@@ -229,7 +228,7 @@ final class FaultOracle {
     for (Holder holder : List.copyOf(holders)) {
       // A real kubelet rejects for good a pod that arrives while its plugin is away.
       if (pods.get(holder.name).phase().equals("Failed")) {
-        retire(holder);
+        retire(holder, false);
         addHolder();
         tally.add("pods rejected");
       }
@@ -245,7 +244,7 @@ final class FaultOracle {
     List<String> uids = holders.stream().map(holder -> holder.uid).toList();
     List<String> names = holders.stream().map(holder -> holder.name).toList();
     Map<Role, Answer> answers = new EnumMap<>(Role.class);
-    for (Role role : Role.values()) {
+    for (Role role : Role.STANDING) {
       answers.put(role, fleet.ask(role, String.join(" ", uids), Answer.class));
     }
     Answer agent = answers.get(Role.AGENT);
@@ -258,20 +257,25 @@ final class FaultOracle {
             answers.get(Role.DEVICE).held().containsKey(name), "%s's card is forgotten", name);
       }
     }
-    answers.forEach(
-        (role, answer) ->
-            assertThat(answer.health().ready() && answer.health().live())
-                .as("%s is ready: %s", role, answer.health())
-                .isTrue());
+    answers.forEach((role, answer) ->
+        assertThat(answer.health().ready() && answer.health().live())
+            .as("%s is ready: %s", role, answer.health())
+            .isTrue());
     for (Holder holder : holders) {
-      assertThat(tickets.get(holder.name)).as("the ticket applied to %s", holder.name).hasSize(1);
-      assertThat(agent.held().get(holder.uid))
-          .as("the agent's allocation for %s", holder.name)
-          .isEqualTo(tickets.get(holder.name).iterator().next() + " " + truth.epoch());
+      String held = agent.held().getOrDefault(holder.uid, "");
+      if (holder.ticket != null) {
+        checkState(held.startsWith(holder.ticket + " "), "%s lost its ticket", holder.name);
+      }
+      String limit = Long.toString(cluster.memoryLimit(holder.name));
+      assertThat(held)
+          .as("the agent's allocation for %s, against its container's limit", holder.name)
+          .isEqualTo(limit + " " + truth.epoch());
+      holder.ticket = limit;
     }
     assertThat(agent.profile()).as("the profile").isEqualTo(profile);
     assertThat(answers.get(Role.QRM).held().keySet()).as("tickets").isEqualTo(Set.copyOf(uids));
     assertThat(answers.get(Role.DRA).held().keySet()).as("claims").isEqualTo(Set.copyOf(names));
+    assertThat(answers.get(Role.NRI).held().keySet()).as("containers").isEqualTo(Set.copyOf(names));
     assertThat(Sets.difference(Set.copyOf(names), answers.get(Role.DEVICE).held().keySet()))
         .as("holders that the device plugin has not seen")
         .isEmpty();
@@ -285,14 +289,7 @@ final class FaultOracle {
       String text = new String(in.readAllBytes(), UTF_8);
       String whole = text.substring(0, text.lastIndexOf('\n') + 1);
       eventBytes += whole.length();
-      for (String line : whole.lines().toList()) {
-        List<String> words = Splitter.on(' ').splitToList(line);
-        if (words.get(0).equals("applied")) {
-          tickets.put(words.get(1), words.get(2));
-        } else {
-          events.add(line);
-        }
-      }
+      whole.lines().forEach(events::add);
     }
     owedRelease.removeIf(name -> events.contains("released " + name));
   }

@@ -2,6 +2,7 @@ package io.davit.e2e;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.collect.Maps;
 import io.davit.core.CheckpointStore;
 import io.davit.core.PodView;
 import io.davit.deviceplugin.Device;
@@ -11,6 +12,12 @@ import io.davit.dra.DraDevice;
 import io.davit.dra.DraDriver;
 import io.davit.dra.HeldClaim;
 import io.davit.dra.Preparation;
+import io.davit.node.Machine;
+import io.davit.nri.NriPlugin;
+import io.davit.nri.Resources;
+import io.davit.proto.nri.Container;
+import io.davit.proto.nri.ContainerState;
+import io.davit.proto.nri.PodSandbox;
 import io.davit.proto.qrm.GetResourcesAllocationResponse;
 import io.davit.proto.qrm.ResourceAllocationInfo;
 import io.davit.proto.qrm.ResourceAllocationResponse;
@@ -32,7 +39,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.UUID;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.IntStream;
 
 /**
@@ -40,7 +47,10 @@ import java.util.stream.IntStream;
  */
 final class FaultPlugins {
   static final String CARD = "example.com/card";
-  static final String GAUGE = "example.com/gauge";
+
+  /** The resource of {@code go-device-plugin} too, which so can be a rival. */
+  static final String GAUGE = "example.com/bench";
+
   static final String DRIVER = "faults.example.com";
   static final String QRM_RESOURCE = "memory";
   static final String QOS_LEVEL = "katalyst.kubewharf.io/qos_level";
@@ -77,9 +87,8 @@ final class FaultPlugins {
     public List<Device> devices() throws IOException {
       FaultSite.Truth truth = site.truth();
       return IntStream.range(0, truth.gauges())
-          .mapToObj(
-              i ->
-                  Device.of("g" + i, i < truth.healthyGauges() ? Health.HEALTHY : Health.UNHEALTHY))
+          .mapToObj(i ->
+              Device.of("g" + i, i < truth.healthyGauges() ? Health.HEALTHY : Health.UNHEALTHY))
           .toList();
     }
   }
@@ -122,7 +131,7 @@ final class FaultPlugins {
   }
 
   /** Names the doomed pod, and also the protected one, which the agent must spare. */
-  record Doom(FaultSite site) implements EvictionPlugin {
+  record Doom(FaultSite site, Machine machine) implements EvictionPlugin {
     @Override
     public String name() {
       return "doom";
@@ -131,6 +140,9 @@ final class FaultPlugins {
     @Override
     public Evictions evictPods(List<PodView> activePods) throws IOException {
       String doomed = site.truth().doomed();
+      for (PodView pod : activePods) {
+        machine.usage(pod); // as real plugins do, so that a soak covers it
+      }
       return Evictions.of(
           activePods.stream()
               .filter(pod -> pod.uid().equals(doomed) || pod.annotation(QOS_LEVEL).isPresent())
@@ -139,7 +151,47 @@ final class FaultPlugins {
     }
   }
 
-  /** Gives each pod a random ticket, so an allocation that was lost and made again shows. */
+  /** Knows the pods that have a container, from the runtime's events alone. */
+  record Census(Map<String, String> podsByContainer) implements NriPlugin {
+    @Override
+    public String name() {
+      return "census";
+    }
+
+    @Override
+    public Map<String, Resources> synchronize(List<PodSandbox> pods, List<Container> containers) {
+      Map<String, PodSandbox> byId = Maps.uniqueIndex(pods, PodSandbox::getId);
+      podsByContainer.clear();
+      containers.stream()
+          .filter(container -> container.getState() != ContainerState.CONTAINER_STOPPED)
+          .forEach(
+              container -> postStartContainer(byId.get(container.getPodSandboxId()), container));
+      return Map.of();
+    }
+
+    @Override
+    public void postStartContainer(PodSandbox pod, Container container) {
+      if (pod != null && pod.getName().startsWith("holder")) {
+        podsByContainer.put(container.getId(), pod.getName());
+      }
+    }
+
+    @Override
+    public Map<String, Resources> stopContainer(PodSandbox pod, Container container) {
+      removeContainer(pod, container);
+      return Map.of();
+    }
+
+    @Override
+    public void removeContainer(PodSandbox pod, Container container) {
+      podsByContainer.remove(container.getId());
+    }
+  }
+
+  /**
+   * Gives each pod a ticket, which is a random memory limit, so an allocation that was lost and
+   * made again shows.
+   */
   static final class Tickets implements QrmPlugin {
     private static final String PREFIX = "tickets/";
 
@@ -167,7 +219,8 @@ final class FaultPlugins {
           PREFIX + uid,
           () -> {
             if (held(uid).isEmpty()) {
-              store.write(PREFIX + uid, 1, UUID.randomUUID().toString().getBytes(UTF_8));
+              long mib = ThreadLocalRandom.current().nextLong(64, 1 << 20);
+              store.write(PREFIX + uid, 1, Long.toString(mib << 20).getBytes(UTF_8));
             }
             return QrmResponses.allocation(request, held(uid).orElseThrow());
           });
@@ -197,12 +250,12 @@ final class FaultPlugins {
       String epoch = Integer.toString(site.truth().epoch());
       return store
           .read(PREFIX + uid, 1)
-          .map(
-              saved ->
-                  ResourceAllocationInfo.newBuilder()
-                      .setAllocationResult(new String(saved.payload(), UTF_8))
-                      .putAnnotations("epoch", epoch)
-                      .build());
+          .map(saved ->
+              ResourceAllocationInfo.newBuilder()
+                  .setOciPropertyName("MemoryLimitInBytes")
+                  .setAllocationResult(new String(saved.payload(), UTF_8))
+                  .putAnnotations("epoch", epoch)
+                  .build());
     }
   }
 }

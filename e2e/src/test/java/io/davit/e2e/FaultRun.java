@@ -22,9 +22,6 @@ import org.awaitility.core.ConditionFactory;
  * converge after each round. The seed fixes the faults and their order, though not their timing.
  */
 final class FaultRun implements AutoCloseable {
-  /** On the node's private {@code /run}, so the mount ends with the node. */
-  static final Path ROOT = Path.of("/run/faults");
-
   private static final Duration PATIENCE = Duration.ofMinutes(3);
 
   final FaultFleet fleet;
@@ -40,14 +37,22 @@ final class FaultRun implements AutoCloseable {
   private final Set<String> slow = new HashSet<>();
   private final long begun = System.nanoTime();
 
-  /** The processes' clocks run {@code speed} times too fast, and {@code poll} is in real time. */
-  FaultRun(RealNode node, Cluster cluster, int speed, Duration poll) throws IOException {
+  /**
+   * The processes' clocks run {@code speed} times too fast, and {@code poll} is in real time.
+   *
+   * @param root in the node's private {@code /run}, so that the mount ends with the node
+   */
+  FaultRun(RealNode node, Path root, Cluster cluster, int speed, Duration poll) throws IOException {
     this.cluster = cluster;
     this.speed = speed;
     this.poll = poll;
-    FaultSite site = new FaultSite(ROOT, cluster.kubeletDir());
+    FaultSite site = new FaultSite(root, cluster.kubeletDir());
     String disk = Files.createDirectories(site.disk()).toString();
     node.run("mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", disk);
+    String cdi = Files.createDirectory(site.cdiDir()).toString();
+    cluster.stopRuntime();
+    node.run("mount", "--mkdir", "--bind", cdi, "/var/run/cdi");
+    cluster.startRuntime();
     fleet = new FaultFleet(node, site, cluster.kubeconfig(), speed, poll);
     oracle = new FaultOracle(site, cluster, fleet);
     faults = Fault.all(site, cluster, fleet, random);
@@ -61,7 +66,10 @@ final class FaultRun implements AutoCloseable {
   static FaultRun onFakes(RealNode node, int speed, Duration poll) throws IOException {
     node.nodectl("stop", "kubelet");
     node.nodectl("stop", "apiserver");
-    return new FaultRun(node, new FakeCluster(ROOT.resolve("kubelet"), speed), speed, poll);
+    node.nodectl("stop", "containerd");
+    node.run("rm", "-f", "/var/run/nri/nri.sock");
+    Path root = Path.of("/run/fakes");
+    return new FaultRun(node, root, new FakeCluster(root.resolve("kubelet"), speed), speed, poll);
   }
 
   /** Strikes this many faults, unless {@code davit.faults} says otherwise. */
@@ -83,6 +91,8 @@ final class FaultRun implements AutoCloseable {
     System.out.println(Instant.now() + " " + name);
     boolean doom = random.nextBoolean();
     boolean replace = random.nextBoolean();
+    // A change of the truth makes everybody write again, which could hide what a fault left.
+    boolean changeAfter = random.nextBoolean();
     boolean churnFirst = random.nextInt(3) == 0;
     // Most faults are brief. One in twenty outlasts the deadline of a call.
     long millis = random.nextInt(20) == 0 ? 11_000 / Math.min(speed, 3) : random.nextInt(300);
@@ -100,7 +110,6 @@ final class FaultRun implements AutoCloseable {
     List<Fault.Repair> repairs = new ArrayList<>();
     for (Fault fault : chosen) {
       repairs.add(fault.strike().begin());
-      struck.add(fault.kind());
     }
     oracle.advance();
     boolean writable = cluster.isWritable();
@@ -117,7 +126,9 @@ final class FaultRun implements AutoCloseable {
     if (!writable) {
       changePods(replace, !churnFirst);
     }
-    oracle.advance();
+    if (changeAfter) {
+      oracle.advance();
+    }
     converge(name);
     recoveryMillis.add(Duration.ofNanos(System.nanoTime() - repaired).toMillis());
   }
@@ -131,15 +142,18 @@ final class FaultRun implements AutoCloseable {
     }
   }
 
-  /** Each kind is as likely as another, however many targets it has. */
+  /** Kinds take turns, however many targets they have, so a short run meets them all. */
   private List<Fault> choose(int size, Predicate<Fault> allowed) {
     List<Fault> left = new ArrayList<>(faults.stream().filter(allowed).toList());
     List<Fault> chosen = new ArrayList<>();
     while (chosen.size() < size) {
-      String kind = any(left.stream().map(Fault::kind).distinct().toList());
+      List<String> kinds = left.stream().map(Fault::kind).distinct().toList();
+      int fewest = kinds.stream().mapToInt(struck::count).min().orElseThrow();
+      String kind = any(kinds.stream().filter(each -> struck.count(each) == fewest).toList());
       Fault fault = any(left.stream().filter(each -> each.kind().equals(kind)).toList());
       left.removeIf(each -> each.target().equals(fault.target()));
       chosen.add(fault);
+      struck.add(kind);
     }
     return chosen;
   }
@@ -163,7 +177,7 @@ final class FaultRun implements AutoCloseable {
         struck,
         oracle.tally(),
         sorted.get(sorted.size() / 2),
-        sorted.get(sorted.size() - 1));
+        sorted.getLast());
   }
 
   private void converge(String after) {
@@ -175,14 +189,13 @@ final class FaultRun implements AutoCloseable {
         .pollInSameThread()
         // Soon at first, and then seldom enough to leave the processors to those who are starting.
         .pollInterval((count, previous) -> poll.multipliedBy(Math.min(count, 5)).dividedBy(2))
-        .conditionEvaluationListener(
-            condition -> {
-              if (!condition.isSatisfied()
-                  && condition.getElapsedTimeInMS() > 30_000
-                  && slow.add(what)) {
-                System.out.println("Still waiting: " + condition.getDescription());
-              }
-            })
+        .conditionEvaluationListener(condition -> {
+          if (!condition.isSatisfied()
+              && condition.getElapsedTimeInMS() > 30_000
+              && slow.add(what)) {
+            System.out.println("Still waiting: " + condition.getDescription());
+          }
+        })
         .atMost(PATIENCE);
   }
 

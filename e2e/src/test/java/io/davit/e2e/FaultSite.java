@@ -1,10 +1,12 @@
 package io.davit.e2e;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.time.Duration;
 import java.util.Map;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -45,7 +47,33 @@ record FaultSite(Path root, Path kubeletDir) {
     return root.resolve("answer-" + pid);
   }
 
+  /** While this file exists, a plugin that asks for the truth gets an exception. */
+  Path throwing() {
+    return root.resolve("throwing");
+  }
+
+  /** While this file exists, a plugin that asks for the truth waits, deaf to interrupts. */
+  Path hanging() {
+    return root.resolve("hanging");
+  }
+
+  /** An exception that cannot even be printed. */
+  private static final class Unspeakable extends IOException {
+    private static final long serialVersionUID = 1;
+
+    @Override
+    public String getMessage() {
+      throw new IllegalStateException("no message");
+    }
+  }
+
   Truth truth() throws IOException {
+    while (Files.exists(hanging())) {
+      Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(50));
+    }
+    if (Files.exists(throwing())) {
+      throw new Unspeakable();
+    }
     return JsonMapper.shared().readValue(Files.readString(root.resolve("truth")), Truth.class);
   }
 

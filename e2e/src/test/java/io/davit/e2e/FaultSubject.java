@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
 import io.davit.core.Checkpoint;
 import io.davit.core.CheckpointStore;
 import io.davit.core.Component;
@@ -15,11 +16,13 @@ import io.davit.deviceplugin.DevicePluginManager;
 import io.davit.dra.DraDriverManager;
 import io.davit.dra.HeldClaim;
 import io.davit.eviction.EvictionManager;
-import io.davit.proto.qrm.ResourceAllocationInfo;
+import io.davit.node.Machine;
+import io.davit.nri.NriPluginManager;
 import io.davit.reporter.ReporterManager;
 import io.davit.resource.ResourceManager;
 import io.davit.skeleton.PluginRegistrationWrapper;
 import io.davit.spd.ServiceProfileDescriptor;
+import io.davit.spd.SpdException;
 import io.davit.spd.SpdFetcher;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -29,9 +32,12 @@ import java.lang.management.MemoryType;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
@@ -52,7 +58,13 @@ public final class FaultSubject {
     DRA,
     REPORTER,
     EVICTION,
-    QRM
+    QRM,
+    NRI,
+    /** A second agent in the same directory, which hosts only reporters and publishes nothing. */
+    OTHER_HOST;
+
+    /** Those that run throughout. */
+    static final Set<Role> STANDING = Sets.immutableEnumSet(EnumSet.range(AGENT, NRI));
   }
 
   /**
@@ -60,7 +72,7 @@ public final class FaultSubject {
    *
    * @param held by pod or claim: for the agent its ticket and epoch, and otherwise nothing
    */
-  record Answer(ComponentHealth health, Map<String, String> held, String profile) {}
+  record Answer(ComponentHealth health, Map<String, String> held, String profile, int httpPort) {}
 
   /** What a process uses after a full collection. */
   record Usage(long threads, long descriptors, long heapKib, long directKib) {}
@@ -72,7 +84,7 @@ public final class FaultSubject {
   private final Duration poll;
   private final Path stateDir;
   private Component component;
-  private Ledger ledger = pods -> Map.of();
+  private Ledger ledger = _ -> Map.of();
   private Supplier<String> profile = () -> "";
 
   private interface Ledger {
@@ -90,10 +102,14 @@ public final class FaultSubject {
           case DEVICE -> device();
           case DRA -> dra();
           case REPORTER -> hosted(PluginRegistrationWrapper.builder(new FaultPlugins.Labels(site)));
-          case EVICTION -> hosted(PluginRegistrationWrapper.builder(new FaultPlugins.Doom(site)));
+          case EVICTION ->
+              hosted(
+                  PluginRegistrationWrapper.builder(new FaultPlugins.Doom(site, Machine.local())));
           case QRM -> qrm();
+          case NRI -> nri();
+          case OTHER_HOST -> ReporterManager.builder().publish(false).pluginDir(site.pluginDir());
         };
-    builder.stateDir(stateDir);
+    builder.stateDir(stateDir).httpPort(0);
     if (speed > 1) {
       builder.scheduler(new FastClock(speed));
     }
@@ -121,21 +137,16 @@ public final class FaultSubject {
 
   private Answer answer(String podUids) throws IOException {
     List<String> pods = Splitter.on(' ').omitEmptyStrings().splitToList(podUids);
-    return new Answer(component.health(), ledger.held(pods), profile.get());
+    return new Answer(
+        component.health(),
+        ledger.held(pods),
+        profile.get(),
+        component.httpAddress().orElseThrow().getPort());
   }
 
   private Component.Builder<?> agent() {
     ResourceManager resources =
-        ResourceManager.builder()
-            .reconcileInterval(poll)
-            .callTimeout(timeout())
-            .applier(
-                (pod, name, id, allocations) -> {
-                  for (ResourceAllocationInfo info : allocations.values()) {
-                    site.record("applied", pod.name(), info.getAllocationResult());
-                  }
-                })
-            .build();
+        ResourceManager.builder().reconcileInterval(poll).callTimeout(timeout()).build();
     EvictionManager evictions =
         EvictionManager.builder().roundInterval(poll).callTimeout(timeout()).build();
     ReporterManager reports =
@@ -147,12 +158,17 @@ public final class FaultSubject {
             .build();
     SpdFetcher profiles = SpdFetcher.builder().cacheTtl(poll).build();
     profile =
-        () ->
-            profiles
+        () -> {
+          try {
+            return profiles
                 .lookup("default", "web")
                 .profile()
                 .map(ServiceProfileDescriptor::hash)
                 .orElse("");
+          } catch (SpdException e) {
+            return e.toString();
+          }
+        };
     ledger =
         pods -> {
           Map<String, String> held = new HashMap<>();
@@ -212,6 +228,12 @@ public final class FaultSubject {
     return hosted(PluginRegistrationWrapper.builder(tickets));
   }
 
+  private Component.Builder<?> nri() {
+    Map<String, String> census = new ConcurrentHashMap<>();
+    ledger = _ -> keys(List.copyOf(census.values()));
+    return NriPluginManager.builder().add(new FaultPlugins.Census(census)).callTimeout(timeout());
+  }
+
   private Component.Builder<?> hosted(PluginRegistrationWrapper.Builder builder) {
     return builder.pluginDir(site.pluginDir()).pollInterval(poll).callTimeout(timeout());
   }
@@ -221,7 +243,7 @@ public final class FaultSubject {
   }
 
   private static Map<String, String> keys(List<String> names) {
-    return Maps.toMap(names, name -> "");
+    return Maps.toMap(names, _ -> "");
   }
 
   private static Usage usage() throws Exception {

@@ -1,7 +1,14 @@
 package io.davit.e2e;
 
+import static com.google.common.base.Preconditions.checkState;
+
+import io.davit.core.PodView;
 import io.davit.kube.KubeClients;
+import io.davit.node.Machine;
+import io.davit.testkit.PodBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -16,6 +23,7 @@ final class RealCluster implements Cluster {
   private static final String NODE = "/api/v1/nodes/" + RealNode.NAME;
   private static final String PODS = "/api/v1/namespaces/default/pods";
   private static final String CLAIMS = "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims";
+  private static final String SLICES = "/apis/resource.k8s.io/v1/resourceslices";
   private static final String PROFILES =
       "/apis/workload.katalyst.kubewharf.io/v1alpha1/namespaces/default/serviceprofiledescriptors";
   private static final String CONFIGS =
@@ -23,6 +31,7 @@ final class RealCluster implements Cluster {
 
   private final RealNode node;
   private final KubernetesClient client = KubeClients.create();
+  private final Machine machine = Machine.local();
   private boolean apiServerUp = true;
 
   RealCluster(RealNode node) {
@@ -61,6 +70,16 @@ final class RealCluster implements Cluster {
   }
 
   @Override
+  public void stopRuntime() {
+    node.nodectl("stop", "containerd");
+  }
+
+  @Override
+  public void startRuntime() {
+    node.nodectl("start", "containerd");
+  }
+
+  @Override
   public void stopApiServer() {
     apiServerUp = false;
     node.nodectl("stop", "apiserver");
@@ -96,7 +115,10 @@ final class RealCluster implements Cluster {
                 .edit(pod -> pod.withObject("/spec").put("schedulerName", "none")));
     ObjectNode claim = Cluster.claim(name, uid, device);
     send("POST", CLAIMS, claim);
-    replace(CLAIMS + "/" + name + "/status", claim);
+    // The claim controller writes it too.
+    Awaitility.await()
+        .ignoreException(KubernetesClientException.class)
+        .untilAsserted(() -> replace(CLAIMS + "/" + name + "/status", claim));
     String binding = "{\"metadata\": {\"name\": \"%s\"}, \"target\": {\"name\": \"%s\"}}";
     send(
         "POST",
@@ -127,6 +149,32 @@ final class RealCluster implements Cluster {
   }
 
   @Override
+  public void editSlices() {
+    for (JsonNode slice : slices()) {
+      ((ObjectNode) slice.at("/spec/devices/0")).put("allowMultipleAllocations", true);
+      try {
+        send("PUT", SLICES + "/" + slice.at("/metadata/name").asString(), (ObjectNode) slice);
+      } catch (KubernetesClientException e) {
+        // The driver or the kubelet may have come first.
+        checkState(e.getCode() == 404 || e.getCode() == 409, e);
+      }
+    }
+  }
+
+  @Override
+  public long memoryLimit(String name) throws IOException {
+    JsonNode pod = get(PODS + "/" + name);
+    String id = pod.at("/status/containerStatuses/0/containerID").asString("");
+    PodView view =
+        PodBuilder.pod(name)
+            .uid(pod.at("/metadata/uid").asString())
+            .container("main", Map.of())
+            .containerStatus("main", id, PodView.ContainerState.RUNNING)
+            .build();
+    return machine.usage(view, "main").map(usage -> usage.memoryLimit().orElse(0)).orElse(0L);
+  }
+
+  @Override
   public Map<String, Pod> pods() {
     Map<String, Pod> pods = new HashMap<>();
     for (JsonNode pod : get(PODS).path("items")) {
@@ -151,7 +199,7 @@ final class RealCluster implements Cluster {
 
   @Override
   public List<JsonNode> slices() {
-    return get("/apis/resource.k8s.io/v1/resourceslices").path("items").valueStream().toList();
+    return get(SLICES).path("items").valueStream().toList();
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.davit.e2e;
 
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
@@ -13,8 +14,10 @@ class RealFaultsIT {
   @Test
   @Timeout(value = 4, unit = TimeUnit.HOURS)
   void everyViewConvergesAndNothingIsLost() throws Exception {
-    try (FaultRun run = new FaultRun(node, new RealCluster(node), 1, Duration.ofMillis(500))) {
-      run.strike(8);
+    try (FaultRun run =
+        new FaultRun(
+            node, Path.of("/run/faults"), new RealCluster(node), 1, Duration.ofMillis(500))) {
+      run.strike(16);
     }
   }
 }

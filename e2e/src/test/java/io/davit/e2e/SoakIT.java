@@ -18,14 +18,13 @@ import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /**
- * A device plugin and a full agent live through {@code davit.soak.minutes} of churn, while all
- * around them restarts. A short soak would show only their warming up, so there is no default.
+ * A full agent and a plugin of each kind live through {@code davit.soak.minutes} of churn, while
+ * all around them restarts. A short soak would show only their warming up, so there is no default.
  */
 @EnabledIfSystemProperty(named = "davit.soak.minutes", matches = "\\d+")
 class SoakIT {
   @RegisterExtension static final RealNode node = new RealNode();
 
-  private static final List<Role> WATCHED = List.of(Role.DEVICE, Role.AGENT);
   private static final Duration PAUSE = Duration.ofSeconds(3);
 
   @Test
@@ -36,30 +35,23 @@ class SoakIT {
       run.fleet.shareClasses();
       Instant end = Instant.now().plus(Duration.ofMinutes(Long.getLong("davit.soak.minutes")));
       while (Instant.now().isBefore(end)) {
-        run.round(1, SoakIT::sparesTheWatched);
+        run.round(1, fault -> !List.of(Fault.KILL, Fault.UPDATE).contains(fault.kind()));
         Thread.sleep(PAUSE.toMillis());
-        for (Role role : WATCHED) {
+        for (Role role : Role.STANDING) {
           Usage usage = run.fleet.ask(role, FaultSubject.USAGE, Usage.class);
-          samples.computeIfAbsent(role, unused -> new ArrayList<>()).add(usage);
+          samples.computeIfAbsent(role, _ -> new ArrayList<>()).add(usage);
           System.out.println(role + " " + usage);
         }
       }
       run.finish();
     }
-    SoftAssertions.assertSoftly(
-        softly ->
-            samples.forEach(
-                (role, all) -> {
-                  flat(softly, role + " threads", all, Usage::threads, 2);
-                  flat(softly, role + " descriptors", all, Usage::descriptors, 2);
-                  flat(softly, role + " heap KiB", all, Usage::heapKib, 512);
-                  flat(softly, role + " direct KiB", all, Usage::directKib, 512);
-                }));
-  }
-
-  private static boolean sparesTheWatched(Fault fault) {
-    return !List.of(Fault.KILL, Fault.OVERLAP).contains(fault.kind())
-        || WATCHED.stream().noneMatch(role -> role.name().equals(fault.target()));
+    SoftAssertions.assertSoftly(softly ->
+        samples.forEach((role, all) -> {
+          flat(softly, role + " threads", all, Usage::threads, 2);
+          flat(softly, role + " descriptors", all, Usage::descriptors, 2);
+          flat(softly, role + " heap KiB", all, Usage::heapKib, 512);
+          flat(softly, role + " direct KiB", all, Usage::directKib, 512);
+        }));
   }
 
   /** Compares the medians of the second and the last fifth. The first is for warming up. */
