@@ -179,12 +179,12 @@ class GoPluginsIT {
     try (ResourceManager manager = resourceManager().topologyPolicy(policy).build()) {
       manager.start();
 
-      node.create(TestPod.named("shared").limit("cpu", "100m"));
+      node.runPod(TestPod.named("shared").limit("cpu", "100m"));
+      awaitPinned("shared");
+
+      // The plugin grants both the same CPU, which the manager then keeps for this pod alone.
       node.runPod(
           TestPod.named("dedicated").annotation(QOS, "dedicated_cores").limit("cpu", "100m"));
-      node.awaitPhase("shared", "Running");
-
-      awaitPinned("shared");
       awaitPinned("dedicated");
     }
   }
