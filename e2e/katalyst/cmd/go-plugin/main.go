@@ -25,6 +25,7 @@ var (
 	every  = flag.Duration("every", 0, "reporter: change the report this often")
 	calm   = flag.Bool("calm", false, "eviction: never say that the threshold is met")
 	grace  = flag.Int64("grace", 0, "eviction: the threshold's grace period in seconds")
+	single = flag.Bool("single-numa-node", false, "qrm: give hints for NUMA node 0 alone")
 	legacy = flag.Bool("legacy", false, "qrm: call Register on the directory's kubelet.sock")
 )
 

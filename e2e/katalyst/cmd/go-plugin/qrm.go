@@ -49,6 +49,9 @@ type qrm struct {
 
 func hints(annotations map[string]string) map[string]*api.ListOfTopologyHints {
 	if annotations[consts.PodAnnotationQoSLevelKey] == consts.PodAnnotationQoSLevelDedicatedCores {
+		if *single {
+			return map[string]*api.ListOfTopologyHints{resource: {Hints: numaHints[resource].Hints[:1]}}
+		}
 		return numaHints
 	}
 	return noPreference

@@ -175,7 +175,7 @@ class GoPluginsIT {
   @ParameterizedTest
   @EnumSource(TopologyPolicy.class)
   void aPluginOnKatalystsSkeletonPinsPodsUnderEachPolicy(TopologyPolicy policy) {
-    goPlugin("qrm", dir);
+    node.start(Launch.go("go-plugin", "-single-numa-node", "qrm", dir.toString()));
     try (ResourceManager manager = resourceManager().topologyPolicy(policy).build()) {
       manager.start();
 
