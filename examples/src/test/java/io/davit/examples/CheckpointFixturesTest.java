@@ -131,11 +131,10 @@ class CheckpointFixturesTest {
     assertThat(CheckpointStore.open(stateDir).delete("report/racks")).isTrue();
     sandbox.start(here(reporterManager()).build());
     soon()
-        .untilAsserted(
-            () -> {
-              sandbox.clock().advance(Duration.ofSeconds(1));
-              assertThat(labels()).containsExactly("theirs");
-            });
+        .untilAsserted(() -> {
+          sandbox.clock().advance(Duration.ofSeconds(1));
+          assertThat(labels()).containsExactly("theirs");
+        });
   }
 
   @Test
@@ -150,11 +149,10 @@ class CheckpointFixturesTest {
     sandbox.start(here(reporterManager()).build());
 
     soon()
-        .untilAsserted(
-            () -> {
-              sandbox.clock().advance(Duration.ofMillis(50));
-              assertThat(labels()).containsExactly("rack");
-            });
+        .untilAsserted(() -> {
+          sandbox.clock().advance(Duration.ofMillis(50));
+          assertThat(labels()).containsExactly("rack");
+        });
   }
 
   @Test
@@ -221,12 +219,11 @@ class CheckpointFixturesTest {
 
     assertThat(sandbox.kubelet().prepare("pod", DRIVER, reference(held)).get(held.uid()))
         .singleElement()
-        .satisfies(
-            device -> {
-              assertThat(device.getDeviceName()).isEqualTo("dev-0");
-              assertThat(device.getRequestNamesList()).containsExactly("dev");
-              assertThat(device.getCdiDeviceIdsList()).containsExactly("example.com/gpu=dev-0");
-            });
+        .satisfies(device -> {
+          assertThat(device.getDeviceName()).isEqualTo("dev-0");
+          assertThat(device.getRequestNamesList()).containsExactly("dev");
+          assertThat(device.getCdiDeviceIdsList()).containsExactly("example.com/gpu=dev-0");
+        });
     sandbox.kubelet().deletePod("pod");
     assertThat(calls).containsExactly("unprepare ready [dev-0]");
   }
@@ -323,11 +320,10 @@ class CheckpointFixturesTest {
         CompletableFuture.runAsync(() -> unprepare(late), task -> new Thread(task).start());
 
     soon()
-        .untilAsserted(
-            () -> {
-              sandbox.clock().advance(Duration.ofMillis(50));
-              assertThat(store.names("")).hasSize(11);
-            });
+        .untilAsserted(() -> {
+          sandbox.clock().advance(Duration.ofMillis(50));
+          assertThat(store.names("")).hasSize(11);
+        });
     Path target = FIXTURES.resolve(System.getProperty("davit.record"));
     copy(store, CheckpointStore.open(target).withBootId("another-boot"));
     Files.delete(target.resolve(".davit.lock"));
@@ -360,6 +356,7 @@ class CheckpointFixturesTest {
 
   private ResourceManager.Builder resourceManager() {
     return ResourceManager.builder()
+        .nri(false)
         .client(client)
         .pluginDir(sandbox.dir().resolve("qrm"))
         .containerLogDir(sandbox.dir().resolve("logs"))

@@ -69,6 +69,7 @@ class QrmDocsTest {
         sandbox.start(
             builder
                 .client(sandbox.closeAfter(KubeClients.forUrl(api.url())))
+                .nri(false)
                 .nodeName("n")
                 .numaNodes(CpuSet.of(0))
                 .nri(false)
