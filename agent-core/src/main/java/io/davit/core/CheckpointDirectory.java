@@ -235,7 +235,7 @@ record CheckpointDirectory(
 
   private static String label(String name) {
     // Refuses half of a surrogate pair, which would otherwise share a file with "?".
-    var unused = Utf8.encodedLength(name);
+    var _ = Utf8.encodedLength(name);
     String hash = Hashing.sha256().hashString(name, UTF_8).toString().substring(0, 32);
     return readable(name) + "-" + hash;
   }

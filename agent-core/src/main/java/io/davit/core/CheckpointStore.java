@@ -1,6 +1,5 @@
 package io.davit.core;
 
-
 import io.davit.core.internal.files.AtomicFiles;
 import io.davit.core.internal.text.Errors;
 import java.io.IOException;

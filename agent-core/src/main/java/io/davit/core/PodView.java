@@ -187,11 +187,10 @@ public final class PodView {
     // The kubelet reports the pod's total, which includes the overhead.
     status
         .quantities(19)
-        .forEach(
-            (resource, total) -> {
-              Quantity extra = overhead.get(resource);
-              granted.replace(resource, extra == null ? total : total.minus(extra));
-            });
+        .forEach((resource, total) -> {
+          Quantity extra = overhead.get(resource);
+          granted.replace(resource, extra == null ? total : total.minus(extra));
+        });
     return Collections.unmodifiableMap(granted);
   }
 

@@ -55,7 +55,7 @@ class AgentContextTest {
           }
         };
     for (int i = 0; i < 40; i++) {
-      var unused = a.context.scheduler().schedule(Duration.ofMillis(1), block);
+      var _ = a.context.scheduler().schedule(Duration.ofMillis(1), block);
     }
     Future<?> later = a.context.scheduler().schedule(Duration.ofHours(1), block);
     eventually().until(() -> blocked.get() == 16);

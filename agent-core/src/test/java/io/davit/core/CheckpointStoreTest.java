@@ -247,12 +247,11 @@ class CheckpointStoreTest {
   }
 
   private CheckpointStore failing(Step failing) {
-    return probed(
-        step -> {
-          if (step == failing) {
-            throw new IOException("disk full");
-          }
-        });
+    return probed(step -> {
+      if (step == failing) {
+        throw new IOException("disk full");
+      }
+    });
   }
 
   private CheckpointStore probed(AtomicFiles.Probe probe) {

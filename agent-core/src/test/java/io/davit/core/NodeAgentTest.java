@@ -143,10 +143,9 @@ class NodeAgentTest {
           @Override
           protected void onStart(AgentContext context) {
             ComponentRuntime.of(context)
-                .afterStart(
-                    () -> {
-                      throw new OutOfMemoryError("simulated");
-                    });
+                .afterStart(() -> {
+                  throw new OutOfMemoryError("simulated");
+                });
           }
         };
     assertThatThrownBy(part::runUntilShutdown)

@@ -181,7 +181,7 @@ class DevicePluginManagerTest {
           public Allocation allocate(List<Device> devices) throws InterruptedException {
             began.countDown();
             // Gives a close that does not wait the time to overtake.
-            var unused = new CountDownLatch(1).await(300, TimeUnit.MILLISECONDS);
+            var _ = new CountDownLatch(1).await(300, TimeUnit.MILLISECONDS);
             return Allocation.empty().withEnv("STOPS", stops.toString());
           }
         };

@@ -55,16 +55,15 @@ class HandoverTest {
   private void withoutAGap(Steps steps) throws IOException {
     AtomicBoolean done = new AtomicBoolean();
     var gap =
-        CompletableFuture.supplyAsync(
-            () -> {
-              while (!done.get()) {
-                if (kubelet.resource(RESOURCE).allocatable() == 0) {
-                  return true;
-                }
-                LockSupport.parkNanos(100_000);
-              }
-              return false;
-            });
+        CompletableFuture.supplyAsync(() -> {
+          while (!done.get()) {
+            if (kubelet.resource(RESOURCE).allocatable() == 0) {
+              return true;
+            }
+            LockSupport.parkNanos(100_000);
+          }
+          return false;
+        });
     try {
       steps.run();
     } finally {
@@ -111,18 +110,17 @@ class HandoverTest {
   void rollingUpdatesLeaveNoGap() throws IOException {
     DevicePluginManager first = serve(1);
 
-    withoutAGap(
-        () -> {
-          DevicePluginManager old = first;
-          for (int count = 2; count <= 4; count++) {
-            DevicePluginManager next = serve(count);
-            int before = kubelet.resource(RESOURCE).registrations();
-            old.close();
-            kubelet.awaitResource(RESOURCE, r -> r.registrations() > before);
-            kubelet.admit("pod" + count, RESOURCE, 1);
-            old = next;
-          }
-        });
+    withoutAGap(() -> {
+      DevicePluginManager old = first;
+      for (int count = 2; count <= 4; count++) {
+        DevicePluginManager next = serve(count);
+        int before = kubelet.resource(RESOURCE).registrations();
+        old.close();
+        kubelet.awaitResource(RESOURCE, r -> r.registrations() > before);
+        kubelet.admit("pod" + count, RESOURCE, 1);
+        old = next;
+      }
+    });
 
     assertThat(kubelet.registrations()).allMatch(attempt -> attempt.succeeded());
   }
@@ -147,12 +145,11 @@ class HandoverTest {
     kubelet.behaveAs(version);
     DevicePluginManager manager = serve(2);
 
-    withoutAGap(
-        () -> {
-          other("example.com/unrelated").leave(true);
-          kubelet.awaitResource(RESOURCE, r -> r.lists() == 2);
-          assertThat(manager.health().ready()).isTrue();
-        });
+    withoutAGap(() -> {
+      other("example.com/unrelated").leave(true);
+      kubelet.awaitResource(RESOURCE, r -> r.lists() == 2);
+      assertThat(manager.health().ready()).isTrue();
+    });
 
     manager.close();
     kubelet.awaitResource(RESOURCE, r -> r.streams() == 0 && r.allocatable() == 0);

@@ -67,15 +67,14 @@ class IsolationTest {
     var manager = sandbox.start(managerFor(kubelet).add(plugin).build());
     kubelet.awaitAllocatable(RESOURCE, 2);
 
-    plugin.probe(
-        () -> {
-          throw new IllegalArgumentException() {
-            @Override
-            public String getMessage() {
-              throw new IllegalStateException();
-            }
-          };
-        });
+    plugin.probe(() -> {
+      throw new IllegalArgumentException() {
+        @Override
+        public String getMessage() {
+          throw new IllegalStateException();
+        }
+      };
+    });
 
     awaitProblem(manager, "devices of " + RESOURCE + " failed");
     plugin.offer(numbered(3));
@@ -88,7 +87,7 @@ class IsolationTest {
     var manager = sandbox.start(managerFor(kubelet).add(plugin).build());
     var blocked = new CountDownLatch(1);
     var interrupted = new CountDownLatch(1);
-    var unused =
+    var _ =
         plugin
             .context
             .join()

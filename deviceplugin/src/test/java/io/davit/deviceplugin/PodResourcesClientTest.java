@@ -72,14 +72,12 @@ class PodResourcesClientTest {
     kubelet.inject(KubeletFault.THROTTLE_POD_RESOURCES);
     AtomicInteger answers = new AtomicInteger();
     for (int i = 0; i < 15; i++) {
-      new Thread(
-              () ->
-                  assertThatNoException()
-                      .isThrownBy(
-                          () -> {
-                            client.list();
-                            answers.incrementAndGet();
-                          }))
+      new Thread(() ->
+          assertThatNoException()
+              .isThrownBy(() -> {
+                client.list();
+                answers.incrementAndGet();
+              }))
           .start();
     }
     eventually().until(() -> kubelet.podResourcesCalls().contains(Status.Code.RESOURCE_EXHAUSTED));

@@ -55,12 +55,11 @@ class TestPlugin implements DevicePlugin {
   /** Moves the clock a step at a time until the condition holds. */
   static void advanceUntil(FakeClock clock, Duration step, Callable<Boolean> condition) {
     eventually()
-        .until(
-            () -> {
-              boolean met = condition.call();
-              clock.advance(met ? Duration.ZERO : step);
-              return met;
-            });
+        .until(() -> {
+          boolean met = condition.call();
+          clock.advance(met ? Duration.ZERO : step);
+          return met;
+        });
   }
 
   static void awaitProblem(Component component, String text) {

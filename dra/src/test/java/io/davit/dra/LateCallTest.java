@@ -107,7 +107,7 @@ class LateCallTest extends Rig {
     Claim claim = claim("a", "d0");
     try (FakeApiServer.Fault held = api.hold(request -> request.name().equals("a"));
         Context.CancellableContext call = Context.current().withCancellation()) {
-      var unused = inBackground(() -> catchThrowable(() -> call.call(() -> prepare(claim))));
+      var _ = inBackground(() -> catchThrowable(() -> call.call(() -> prepare(claim))));
       soon().until(() -> api.requests().stream().anyMatch(request -> request.name().equals("a")));
       call.cancel(null);
       // A later call on the same connection shows that the cancellation has arrived.
@@ -154,8 +154,7 @@ class LateCallTest extends Rig {
         "dra/" + DRIVER + "/lock/uid-a",
         () -> {
           try (Context.CancellableContext call = Context.current().withCancellation()) {
-            var unused =
-                inBackground(() -> catchThrowable(() -> call.call(() -> unprepare(claim))));
+            var _ = inBackground(() -> catchThrowable(() -> call.call(() -> unprepare(claim))));
             soon().until(() -> store.read(release, 1).isPresent());
           }
           prepareAll();

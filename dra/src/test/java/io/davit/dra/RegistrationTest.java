@@ -185,7 +185,7 @@ class RegistrationTest extends Rig {
     driver.onPrepare =
         claim -> {
           // Gives a close that does not wait the time to overtake.
-          var unused =
+          var _ =
               Uninterruptibles.awaitUninterruptibly(new CountDownLatch(1), Duration.ofMillis(300));
           return RecordingDriver.setsEnvironment(claim);
         };

@@ -132,23 +132,35 @@ class AdmissionPolicyIT {
   }
 
   private static String[] taint(String name) {
-    String tainted =
-        """
-        apiVersion: v1
-        kind: Node
-        metadata: {name: %s}
-        spec: {taints: [{key: tried, effect: PreferNoSchedule}]}
-        """;
+
     return new String[] {
-      "apply", "--server-side", "--force-conflicts", "-f", file(tainted.formatted(name))
+      "apply",
+      "--server-side",
+      "--force-conflicts",
+      "-f",
+      file(
+          """
+          apiVersion: v1
+          kind: Node
+          metadata: {name: %s}
+          spec: {taints: [{key: tried, effect: PreferNoSchedule}]}
+          """
+              .formatted(name))
     };
   }
 
   private static String[] evict(String pod, String query) {
-    String eviction =
-        "{\"apiVersion\": \"policy/v1\", \"kind\": \"Eviction\", \"metadata\": {\"name\": \"%s\"}}";
+
     String path = "/api/v1/namespaces/default/pods/" + pod + "/eviction" + query;
-    return new String[] {"create", "--raw", path, "-f", file(eviction.formatted(pod))};
+    return new String[] {
+      "create",
+      "--raw",
+      path,
+      "-f",
+      file(
+          "{\"apiVersion\": \"policy/v1\", \"kind\": \"Eviction\", \"metadata\": {\"name\": \"%s\"}}"
+              .formatted(pod))
+    };
   }
 
   private static String slice(String name, String owner, String driver) {

@@ -42,13 +42,12 @@ class KubeletContractIT extends KubeletContract {
   protected String runPod(String name, String resource, int initCount, int count) {
     TestPod pod = TestPod.named(name).boundTo(RealNode.NAME).limit(resource, count);
     if (initCount > 0) {
-      pod.edit(
-          manifest -> {
-            ObjectNode init = (ObjectNode) manifest.at("/spec/containers/0").deepCopy();
-            init.put("name", "init").putArray("command").add("true");
-            init.withObject("/resources/limits").put(resource, initCount);
-            manifest.withArray("/spec/initContainers").add(init);
-          });
+      pod.edit(manifest -> {
+        ObjectNode init = (ObjectNode) manifest.at("/spec/containers/0").deepCopy();
+        init.put("name", "init").putArray("command").add("true");
+        init.withObject("/resources/limits").put(resource, initCount);
+        manifest.withArray("/spec/initContainers").add(init);
+      });
     }
     node.create(pod);
     return await()

@@ -70,8 +70,13 @@ abstract class MemoryPressureContract {
   void afterEvictions() {}
 
   private static TestPod using(String name, int mebibytes) {
-    String script = "head -c %d /dev/zero >/dev/shm/kept; echo filled; sleep 86400";
-    return TestPod.named(name).command("sh", "-c", script.formatted(mebibytes << 20));
+
+    return TestPod.named(name)
+        .command(
+            "sh",
+            "-c",
+            "head -c %d /dev/zero >/dev/shm/kept; echo filled; sleep 86400"
+                .formatted(mebibytes << 20));
   }
 
   private static TestPod reclaimed(TestPod pod) {

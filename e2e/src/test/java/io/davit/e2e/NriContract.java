@@ -125,7 +125,7 @@ abstract class NriContract {
           return Adjustment.empty().withEnv("A", "b");
         };
     // The plugin's other events would each wait their turn, and be late too.
-    var unused =
+    var _ =
         CompletableFuture.runAsync(() -> {
           await().until(plugin::isLate);
           release.countDown();

@@ -152,11 +152,17 @@ class NriIT extends NriContract {
 
   @Override
   void resize(String pod, int millicpus) {
-    String patch =
+
+    node.kubectl(
+        "patch",
+        "pod",
+        pod,
+        "--subresource=resize",
+        "-p",
         """
         spec: {containers: [{name: main, resources: {limits: {cpu: %1$dm}, requests: {cpu: %1$dm}}}]}
-        """;
-    node.kubectl("patch", "pod", pod, "--subresource=resize", "-p", patch.formatted(millicpus));
+        """
+            .formatted(millicpus));
   }
 
   @Override

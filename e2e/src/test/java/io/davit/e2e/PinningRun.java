@@ -27,14 +27,6 @@ final class PinningRun implements AutoCloseable {
     PLUGIN
   }
 
-  private static final String RUNTIME_SETTINGS =
-      """
-      version = 2
-      [plugins."io.containerd.nri.v1.nri"]
-        plugin_registration_timeout = "60s"
-        plugin_request_timeout = "60s"
-        default_validator = { enable = %s, required_plugins = ["davit-qrm"] }
-      """;
   private static final int PORT = 9300;
 
   private final RealNode node;
@@ -57,7 +49,16 @@ final class PinningRun implements AutoCloseable {
     this.required = required;
     dir = Files.createTempDirectory(Path.of("/run"), "pin");
     settings = node.dir().resolve("containerd.d/pinning.toml");
-    Files.writeString(settings, RUNTIME_SETTINGS.formatted(required));
+    Files.writeString(
+        settings,
+        """
+        version = 2
+        [plugins."io.containerd.nri.v1.nri"]
+          plugin_registration_timeout = "60s"
+          plugin_request_timeout = "60s"
+          default_validator = { enable = %s, required_plugins = ["davit-qrm"] }
+        """
+            .formatted(required));
     node.nodectl("restart", "containerd");
     node.installKatalystCrds();
     start(Part.AGENT);

@@ -119,11 +119,13 @@ final class RealCluster implements Cluster {
     Awaitility.await()
         .ignoreException(KubernetesClientException.class)
         .untilAsserted(() -> replace(CLAIMS + "/" + name + "/status", claim));
-    String binding = "{\"metadata\": {\"name\": \"%s\"}, \"target\": {\"name\": \"%s\"}}";
+
     send(
         "POST",
         PODS + "/" + name + "/binding",
-        Cluster.json(binding.formatted(name, RealNode.NAME)));
+        Cluster.json(
+            "{\"metadata\": {\"name\": \"%s\"}, \"target\": {\"name\": \"%s\"}}"
+                .formatted(name, RealNode.NAME)));
     return uid;
   }
 

@@ -50,12 +50,11 @@ class RealNodeIT {
     node.start(Launch.of("kubectl", "get", "kcnr").kubeconfig(reader)).awaitOutput("Forbidden");
 
     await()
-        .untilAsserted(
-            () ->
-                assertThat(node.audit())
-                    .filteredOn(event -> event.isByAccount("reader"))
-                    .extracting(event -> event.resource() + " " + event.code())
-                    .containsExactly("pods 200", "customnoderesources 403"));
+        .untilAsserted(() ->
+            assertThat(node.audit())
+                .filteredOn(event -> event.isByAccount("reader"))
+                .extracting(event -> event.resource() + " " + event.code())
+                .containsExactly("pods 200", "customnoderesources 403"));
   }
 
   @Test

@@ -142,14 +142,13 @@ class SpdIT {
   private static void passTtls(SpdFetcher fetcher, Callable<String> lookup) {
     int before = gets("missing").size();
     await()
-        .until(
-            () -> {
-              lookup.call();
-              for (int i = 0; i < 1_000; i++) {
-                assertThat(fetcher.lookup("default", "missing").profile()).isEmpty();
-              }
-              return gets("missing").size() >= before + 4;
-            });
+        .until(() -> {
+          lookup.call();
+          for (int i = 0; i < 1_000; i++) {
+            assertThat(fetcher.lookup("default", "missing").profile()).isEmpty();
+          }
+          return gets("missing").size() >= before + 4;
+        });
   }
 
   @Test

@@ -45,34 +45,33 @@ abstract class UsageContract {
 
     await()
         .pollInterval(Duration.ofSeconds(1))
-        .untilAsserted(
-            () -> {
-              JsonNode summary =
-                  node.api(
-                      "/api/v1/nodes/"
-                          + RealNode.NAME
-                          + "/proxy/stats/summary?only_cpu_and_memory=true");
-              JsonNode ofPod =
-                  summary
-                      .path("pods")
-                      .valueStream()
-                      .filter(found -> found.at("/podRef/name").asString().equals("measured"))
-                      .findFirst()
-                      .orElseThrow(AssertionError::new);
-              assertThat(ofPod.at("/memory/workingSetBytes").asLong(0)).isGreaterThan(8 << 20);
-              assertAgree(machine.usage(pod).orElseThrow(), ofPod);
-              assertAgree(machine.usage(pod, "main").orElseThrow(), ofPod.at("/containers/0"));
-              // The kubelet's figures for the machine are seconds old, and other programs run on
-              // it.
-              Usage whole = machine.usage();
-              JsonNode memory = summary.at("/node/memory");
-              assertThat(whole.workingSet().orElseThrow())
-                  .isCloseTo(memory.path("workingSetBytes").asLong(0), withinPercentage(10));
-              assertThat(whole.memoryLimit())
-                  .hasValue(
-                      memory.path("workingSetBytes").asLong(0)
-                          + memory.path("availableBytes").asLong(0));
-            });
+        .untilAsserted(() -> {
+          JsonNode summary =
+              node.api(
+                  "/api/v1/nodes/"
+                      + RealNode.NAME
+                      + "/proxy/stats/summary?only_cpu_and_memory=true");
+          JsonNode ofPod =
+              summary
+                  .path("pods")
+                  .valueStream()
+                  .filter(found -> found.at("/podRef/name").asString().equals("measured"))
+                  .findFirst()
+                  .orElseThrow(AssertionError::new);
+          assertThat(ofPod.at("/memory/workingSetBytes").asLong(0)).isGreaterThan(8 << 20);
+          assertAgree(machine.usage(pod).orElseThrow(), ofPod);
+          assertAgree(machine.usage(pod, "main").orElseThrow(), ofPod.at("/containers/0"));
+          // The kubelet's figures for the machine are seconds old, and other programs run on
+          // it.
+          Usage whole = machine.usage();
+          JsonNode memory = summary.at("/node/memory");
+          assertThat(whole.workingSet().orElseThrow())
+              .isCloseTo(memory.path("workingSetBytes").asLong(0), withinPercentage(10));
+          assertThat(whole.memoryLimit())
+              .hasValue(
+                  memory.path("workingSetBytes").asLong(0)
+                      + memory.path("availableBytes").asLong(0));
+        });
 
     Usage usage = machine.usage(pod, "main").orElseThrow();
     assertThat(usage.cpuLimit()).hasValue(0.5);

@@ -26,13 +26,11 @@ public interface TokenCheck {
     Map<String, String> passwords = Map.copyOf(passwordsByUser);
     return token ->
         passwords.keySet().stream()
-            .filter(
-                user -> {
-                  byte[] secret = (user + ":" + passwords.get(user)).getBytes(UTF_8);
-                  String expected = "Basic " + Base64.getEncoder().encodeToString(secret);
-                  return MessageDigest.isEqual(
-                      token.strip().getBytes(UTF_8), expected.getBytes(UTF_8));
-                })
+            .filter(user -> {
+              byte[] secret = (user + ":" + passwords.get(user)).getBytes(UTF_8);
+              String expected = "Basic " + Base64.getEncoder().encodeToString(secret);
+              return MessageDigest.isEqual(token.strip().getBytes(UTF_8), expected.getBytes(UTF_8));
+            })
             .findAny();
   }
 }

@@ -82,10 +82,9 @@ final class DemoCommand implements Callable<Integer> {
     CountDownLatch finished = new CountDownLatch(1);
     Runtime.getRuntime()
         .addShutdownHook(
-            new Thread(
-                () -> {
-                  var unused = Uninterruptibles.awaitUninterruptibly(finished, 20, SECONDS);
-                }));
+            new Thread(() -> {
+              var _ = Uninterruptibles.awaitUninterruptibly(finished, 20, SECONDS);
+            }));
     Path dir = Files.createTempDirectory(Path.of("/tmp"), "davit-demo");
     try {
       devicePlugin(dir);

@@ -86,13 +86,12 @@ public final class Main {
         .setErr(err)
         .setExpandAtFiles(false)
         .setParameterExceptionHandler((e, given) -> fail(line, e.getMessage(), ExitCode.USAGE))
-        .setExecutionExceptionHandler(
-            (e, failed, parsed) -> {
-              LoggerFactory.getLogger(Main.class).debug("{} failed", name, e);
-              return e instanceof IllegalArgumentException
-                  ? fail(line, e.getMessage(), ExitCode.USAGE)
-                  : fail(line, describe(e), ExitCode.SOFTWARE);
-            })
+        .setExecutionExceptionHandler((e, failed, parsed) -> {
+          LoggerFactory.getLogger(Main.class).debug("{} failed", name, e);
+          return e instanceof IllegalArgumentException
+              ? fail(line, e.getMessage(), ExitCode.USAGE)
+              : fail(line, describe(e), ExitCode.SOFTWARE);
+        })
         .execute(args);
   }
 

@@ -50,7 +50,7 @@ final class SpdCommand implements Callable<Integer> {
     }
     ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
     try {
-      var unused =
+      var _ =
           timer.scheduleWithFixedDelay(
               () -> show(fetcher.lookup(parts.get(0), parts.get(1))), 0, 10, MILLISECONDS);
       fetcher.runUntilShutdown();

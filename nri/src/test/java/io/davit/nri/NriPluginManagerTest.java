@@ -194,7 +194,7 @@ class NriPluginManagerTest {
 
     var creating = CompletableFuture.supplyAsync(() -> runtime.createContainer(pod, "hangs"));
     entered.await();
-    var unused = manager.health(); // the loop has set its timers
+    var _ = manager.health(); // the loop has set its timers
     sandbox.clock().advance(Duration.ofSeconds(Math.min(callTimeoutSeconds, 70)));
 
     assertThat(creating.get().getEnvList()).isEmpty();

@@ -193,7 +193,7 @@ public final class CdiEdits {
   Map<String, Object> toTree() {
     Map<String, List<Object>> fields = new LinkedHashMap<>();
     for (Edit edit : edits) {
-      fields.computeIfAbsent(edit.field, unused -> new ArrayList<>()).add(edit.value);
+      fields.computeIfAbsent(edit.field, _ -> new ArrayList<>()).add(edit.value);
     }
     Map<String, Object> tree = new LinkedHashMap<>();
     fields.forEach((field, values) ->

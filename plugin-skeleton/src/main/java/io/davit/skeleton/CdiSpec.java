@@ -78,13 +78,12 @@ public final class CdiSpec {
 
   byte[] toJson() {
     List<Object> entries = new ArrayList<>();
-    devices.forEach(
-        (name, edits) -> {
-          Map<String, Object> entry = new LinkedHashMap<>();
-          entry.put("name", name);
-          entry.put("containerEdits", edits.toTree());
-          entries.add(entry);
-        });
+    devices.forEach((name, edits) -> {
+      Map<String, Object> entry = new LinkedHashMap<>();
+      entry.put("name", name);
+      entry.put("containerEdits", edits.toTree());
+      entries.add(entry);
+    });
     Map<String, Object> spec = new LinkedHashMap<>();
     spec.put("cdiVersion", version());
     spec.put("kind", kind);
@@ -103,18 +102,19 @@ public final class CdiSpec {
   }
 
   private static void write(JsonGenerator json, Object value) {
-    if (value instanceof Map<?, ?> map) {
-      json.writeStartObject();
-      map.forEach((name, member) -> write(json.writeName((String) name), member));
-      json.writeEndObject();
-    } else if (value instanceof List<?> list) {
-      json.writeStartArray();
-      list.forEach(element -> write(json, element));
-      json.writeEndArray();
-    } else if (value instanceof Long number) {
-      json.writeNumber(number);
-    } else {
-      json.writeString((String) value);
+    switch (value) {
+      case Map<?, ?> map -> {
+        json.writeStartObject();
+        map.forEach((name, member) -> write(json.writeName((String) name), member));
+        json.writeEndObject();
+      }
+      case List<?> list -> {
+        json.writeStartArray();
+        list.forEach(element -> write(json, element));
+        json.writeEndArray();
+      }
+      case Long number -> json.writeNumber(number);
+      default -> json.writeString((String) value);
     }
   }
 

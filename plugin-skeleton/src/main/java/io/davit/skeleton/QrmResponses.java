@@ -54,13 +54,12 @@ public final class QrmResponses {
   public static GetResourcesAllocationResponse allocations(
       String resourceName, Map<String, Map<String, ResourceAllocationInfo>> held) {
     var response = GetResourcesAllocationResponse.newBuilder();
-    held.forEach(
-        (pod, containers) -> {
-          ContainerResources.Builder resources = ContainerResources.newBuilder();
-          containers.forEach(
-              (name, info) -> resources.putContainerResources(name, only(resourceName, info)));
-          response.putPodResources(pod, resources.build());
-        });
+    held.forEach((pod, containers) -> {
+      ContainerResources.Builder resources = ContainerResources.newBuilder();
+      containers.forEach(
+          (name, info) -> resources.putContainerResources(name, only(resourceName, info)));
+      response.putPodResources(pod, resources.build());
+    });
     return response.build();
   }
 

@@ -125,7 +125,7 @@ class CdiTest {
         .start();
     do {
       assertThat(Files.readAllBytes(file).length).isEqualTo(size);
-      assertThat(dir.toFile().list((unused, name) -> name.endsWith(".json"))).hasSize(1);
+      assertThat(dir.toFile().list((_, name) -> name.endsWith(".json"))).hasSize(1);
     } while (!writes.isDone());
     writes.join();
   }

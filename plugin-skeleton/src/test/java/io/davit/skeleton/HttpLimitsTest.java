@@ -37,14 +37,13 @@ class HttpLimitsTest {
         .atMost(Duration.ofSeconds(60))
         .pollDelay(Duration.ZERO)
         .ignoreExceptionsInstanceOf(IOException.class)
-        .until(
-            () -> {
-              sandbox.clock().advance(Duration.ofSeconds(11));
-              try (Socket probe = send(address, "GET /healthz HTTP/1.0\r\n\r\n")) {
-                probe.setSoTimeout(1000);
-                return new String(probe.getInputStream().readAllBytes(), UTF_8).contains(" 200 ");
-              }
-            });
+        .until(() -> {
+          sandbox.clock().advance(Duration.ofSeconds(11));
+          try (Socket probe = send(address, "GET /healthz HTTP/1.0\r\n\r\n")) {
+            probe.setSoTimeout(1000);
+            return new String(probe.getInputStream().readAllBytes(), UTF_8).contains(" 200 ");
+          }
+        });
   }
 
   private static Socket send(InetSocketAddress address, String text) throws IOException {

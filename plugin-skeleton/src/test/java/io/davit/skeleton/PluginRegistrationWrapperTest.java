@@ -103,10 +103,9 @@ class PluginRegistrationWrapperTest {
     }
     assertThat(clock.pendingTimers()).isZero();
     eventually()
-        .until(
-            () ->
-                Thread.getAllStackTraces().keySet().stream()
-                    .noneMatch(thread -> thread.getName().startsWith("davit-p-")));
+        .until(() ->
+            Thread.getAllStackTraces().keySet().stream()
+                .noneMatch(thread -> thread.getName().startsWith("davit-p-")));
   }
 
   private <T extends AutoCloseable> T keep(T closeable) {
@@ -137,14 +136,13 @@ class PluginRegistrationWrapperTest {
 
   private void asTimePasses(Duration step, Callable<Boolean> condition) {
     eventually()
-        .until(
-            () -> {
-              if (condition.call()) {
-                return true;
-              }
-              clock.advance(step);
-              return false;
-            });
+        .until(() -> {
+          if (condition.call()) {
+            return true;
+          }
+          clock.advance(step);
+          return false;
+        });
   }
 
   private static Optional<Path> socket(PluginRegistrationWrapper wrapper) {
@@ -336,13 +334,12 @@ class PluginRegistrationWrapperTest {
     plugin.failingStarts.set(2);
     PluginRegistrationWrapper wrapper = start(builder());
     eventually()
-        .until(
-            () ->
-                wrapper
-                    .health()
-                    .problems()
-                    .toString()
-                    .contains("cannot start: no driver; next try in"));
+        .until(() ->
+            wrapper
+                .health()
+                .problems()
+                .toString()
+                .contains("cannot start: no driver; next try in"));
     assertThat(dir).doesNotExist();
     // Small steps, or a stop that is slow to get a thread would time out and be repeated.
     Duration step = Duration.ofMillis(5);
@@ -434,7 +431,7 @@ class PluginRegistrationWrapperTest {
               never.await();
             } finally {
               // Gives a stop that does not wait the time to overtake.
-              var unused = stopped.await(200, TimeUnit.MILLISECONDS);
+              var _ = stopped.await(200, TimeUnit.MILLISECONDS);
               calls.add("start ended");
             }
           }
@@ -481,7 +478,7 @@ class PluginRegistrationWrapperTest {
           @Override
           public void stop() throws InterruptedException {
             // Gives a close that does not wait the time to overtake.
-            var unused = closed.await(200, TimeUnit.MILLISECONDS);
+            var _ = closed.await(200, TimeUnit.MILLISECONDS);
             stopped.set(true);
           }
         };
@@ -500,11 +497,10 @@ class PluginRegistrationWrapperTest {
     logger.setLevel(Level.INFO);
     logged.start();
     logger.addAppender(logged);
-    keep(
-        () -> {
-          logger.detachAppender(logged);
-          logger.setLevel(null);
-        });
+    keep(() -> {
+      logger.detachAppender(logged);
+      logger.setLevel(null);
+    });
     PluginRegistrationWrapper wrapper = start(builder());
     awaitSocket(wrapper);
     for (int i = 0; i < 3; i++) {

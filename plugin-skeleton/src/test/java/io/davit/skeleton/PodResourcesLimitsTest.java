@@ -52,7 +52,7 @@ class PodResourcesLimitsTest {
     for (int calls = 0; calls < 100_000 && !refusal.contains("too many"); calls++) {
       Thread.currentThread().interrupt();
       try {
-        var unused = client.list();
+        var _ = client.list();
       } catch (IOException | RuntimeException e) {
         refusal = String.valueOf(e.getMessage());
       } finally {

@@ -55,22 +55,20 @@ class WireTest {
         file.getServices().stream().flatMap(s -> s.getMethods().stream()).map(WireTest::pin);
     Stream<String> messages =
         file.getMessageTypes().stream()
-            .map(
-                m ->
-                    prefix
-                        + m.getName()
-                        + m.getFields().stream()
-                            .map(f -> " " + f.getNumber() + "=" + f.getName() + ":" + type(f))
-                            .collect(joining()));
+            .map(m ->
+                prefix
+                    + m.getName()
+                    + m.getFields().stream()
+                        .map(f -> " " + f.getNumber() + "=" + f.getName() + ":" + type(f))
+                        .collect(joining()));
     Stream<String> enums =
         file.getEnumTypes().stream()
-            .map(
-                e ->
-                    prefix
-                        + e.getName()
-                        + e.getValues().stream()
-                            .map(v -> " " + v.getNumber() + "=" + v.getName())
-                            .collect(joining()));
+            .map(e ->
+                prefix
+                    + e.getName()
+                    + e.getValues().stream()
+                        .map(v -> " " + v.getNumber() + "=" + v.getName())
+                        .collect(joining()));
     return Stream.concat(methods, Stream.concat(messages, enums));
   }
 

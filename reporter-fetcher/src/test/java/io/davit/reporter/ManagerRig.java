@@ -136,11 +136,10 @@ abstract class ManagerRig {
 
   /** Awaits while time passes, for what waits on a pause or a retry. */
   void eventually(ThrowingRunnable assertion) {
-    withTimeStill(
-        () -> {
-          clock.advance(Duration.ofMillis(100));
-          assertion.run();
-        });
+    withTimeStill(() -> {
+      clock.advance(Duration.ofMillis(100));
+      assertion.run();
+    });
   }
 
   static void withTimeStill(ThrowingRunnable assertion) {

@@ -57,11 +57,9 @@ class ApplyingTest {
     node.start();
     register(cpu);
     node.put(pod("a", "cpu"));
-    node.reconcileUntil(
-        () ->
-            assertThat(node.problems())
-                .contains(
-                    "cannot apply the allocations of pod default/a: container main: read-only"));
+    node.reconcileUntil(() ->
+        assertThat(node.problems())
+            .contains("cannot apply the allocations of pod default/a: container main: read-only"));
     node.applierBroken = false;
     node.reconcileUntil(() -> assertThat(node.problems()).doesNotContain("cannot apply"));
     node.awaitApplied("a", Map.of("cpu", "1"));

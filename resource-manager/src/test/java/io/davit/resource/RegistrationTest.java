@@ -115,15 +115,13 @@ class RegistrationTest {
     node.start();
     register(
         cpu.onAllocatableResources(request -> allocatable)
-            .onTopologyAwareResources(
-                request ->
-                    GetTopologyAwareResourcesResponse.newBuilder()
-                        .setPodName(request.getPodUid() + request.getContainerName())
-                        .build())
-            .onPreStartContainer(
-                request -> {
-                  throw Status.NOT_FOUND.asRuntimeException();
-                }));
+            .onTopologyAwareResources(request ->
+                GetTopologyAwareResourcesResponse.newBuilder()
+                    .setPodName(request.getPodUid() + request.getContainerName())
+                    .build())
+            .onPreStartContainer(request -> {
+              throw Status.NOT_FOUND.asRuntimeException();
+            }));
     ResourceEndpoint endpoint = node.manager.endpoint("cpu").orElseThrow();
     assertThat(endpoint.allocatableResources().get()).isEqualTo(allocatable);
     assertThat(endpoint.topologyAwareResources("a", "b").get().getPodName()).isEqualTo("ab");

@@ -292,7 +292,7 @@ class LookupTest extends Rig {
     server.put(SPD, profile("unlisted", "h1"));
     start(builder -> builder.requestsPerSecond(5));
     for (int i = 0; i < 30_000; i++) {
-      var unused = fetcher.lookupAsync("ns", "missing-" + i);
+      var _ = fetcher.lookupAsync("ns", "missing-" + i);
     }
     advance(1);
     CompletableFuture<SpdLookup> real = fetcher.lookupAsync("ns", "unlisted");

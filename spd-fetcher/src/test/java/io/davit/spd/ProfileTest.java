@@ -104,10 +104,14 @@ class ProfileTest {
             .formatted(
                 indicator("a", "LowerBound", 10, "UpperBound", 20),
                 indicator("b", "LowerBound", 1));
-    String status =
-        "{'businessStatus': [{'name': 'a'}, {'name': 'a', 'current': %s}, {'name': 'a', 'current': 99}, {'name': 'b', 'current': 0}]}";
 
-    assertThat(profile(spec, status.formatted(current)).performanceLevel()).isEqualTo(level);
+    assertThat(
+            profile(
+                    spec,
+                    "{'businessStatus': [{'name': 'a'}, {'name': 'a', 'current': %s}, {'name': 'a', 'current': 99}, {'name': 'b', 'current': 0}]}"
+                        .formatted(current))
+                .performanceLevel())
+        .isEqualTo(level);
   }
 
   @Test

@@ -42,12 +42,11 @@ abstract class Rig {
 
   @BeforeEach
   void timeRequests() {
-    server.intercept(
-        request -> {
-          if (request.is("get", SPD)) {
-            requestTimes.add(clock.nanoTime());
-          }
-        });
+    server.intercept(request -> {
+      if (request.is("get", SPD)) {
+        requestTimes.add(clock.nanoTime());
+      }
+    });
   }
 
   @AfterEach
@@ -80,12 +79,11 @@ abstract class Rig {
                     .meterRegistry(meters)
                     .cacheTtl(TTL)
                     .lookupTimeout(Duration.ofMinutes(1))
-                    .listener(
-                        (namespace, name, profile) ->
-                            heard.add(
-                                name
-                                    + "="
-                                    + profile.map(ServiceProfileDescriptor::hash).orElse("gone"))))
+                    .listener((namespace, name, profile) ->
+                        heard.add(
+                            name
+                                + "="
+                                + profile.map(ServiceProfileDescriptor::hash).orElse("gone"))))
             .build();
     fetcher.start();
     await().until(() -> !fetcher.health().problems().contains(CNC + " have not been listed yet"));
@@ -167,11 +165,10 @@ abstract class Rig {
 
   void advanceUntil(Callable<Boolean> condition) {
     await()
-        .until(
-            () -> {
-              step(Duration.ofMillis(50));
-              return condition.call();
-            });
+        .until(() -> {
+          step(Duration.ofMillis(50));
+          return condition.call();
+        });
   }
 
   private void step(Duration amount) {

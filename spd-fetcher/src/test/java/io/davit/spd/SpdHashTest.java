@@ -19,12 +19,16 @@ class SpdHashTest {
   @ParameterizedTest
   @CsvSource({"100, 51131be1b092", "0, a62e4c90e3ed"})
   void matchesKatalystsVectors(int percent, String hash) {
-    String json =
-        """
-        {"kind": "ServiceProfileDescriptor", "metadata": {"name": "x"}, "spec": {"baselinePercent": %d,
-         "targetRef": {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "sts1"}}}
-        """;
-    assertThat(ServiceProfileDescriptor.fromJson(json.formatted(percent)).hash()).isEqualTo(hash);
+
+    assertThat(
+            ServiceProfileDescriptor.fromJson(
+                    """
+                    {"kind": "ServiceProfileDescriptor", "metadata": {"name": "x"}, "spec": {"baselinePercent": %d,
+                     "targetRef": {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "sts1"}}}
+                    """
+                        .formatted(percent))
+                .hash())
+        .isEqualTo(hash);
   }
 
   @Test

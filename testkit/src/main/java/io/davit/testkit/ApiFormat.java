@@ -98,7 +98,7 @@ enum ApiFormat {
       return ByteString.copyFrom(Ints.toByteArray(event.size())).concat(event);
     }
 
-    /** A pod goes out exactly as it was put, so a bookmark carries the version. */
+    /* A pod goes out exactly as it was put, so a bookmark carries the version. */
     @Override
     ByteString change(String type, Stored object, long version) {
       return event(type, object(object)).concat(bookmark(version, false));

@@ -41,12 +41,9 @@ final class ApiPods {
       case "time" -> varint(out, 1, OffsetDateTime.parse(value.asString()).toEpochSecond());
       default ->
           ApiPodSchema.fields(type)
-              .forEach(
-                  field ->
-                      write(
-                          out,
-                          field,
-                          field.form() == Form.INLINE ? value : value.path(field.name())));
+              .forEach(field ->
+                  write(
+                      out, field, field.form() == Form.INLINE ? value : value.path(field.name())));
     }
     return out.build().toByteString();
   }
@@ -56,15 +53,14 @@ final class ApiPods {
       return;
     }
     if (field.form() == Form.MAP) {
-      value.forEachEntry(
-          (key, each) ->
-              out.mergeLengthDelimitedField(
-                  field.number(),
-                  UnknownFieldSet.newBuilder()
-                      .mergeLengthDelimitedField(1, ByteString.copyFromUtf8(key))
-                      .mergeLengthDelimitedField(2, encode(field.type(), each))
-                      .build()
-                      .toByteString()));
+      value.forEachEntry((key, each) ->
+          out.mergeLengthDelimitedField(
+              field.number(),
+              UnknownFieldSet.newBuilder()
+                  .mergeLengthDelimitedField(1, ByteString.copyFromUtf8(key))
+                  .mergeLengthDelimitedField(2, encode(field.type(), each))
+                  .build()
+                  .toByteString()));
     } else if (isNumeric(field)) {
       varint(out, field.number(), value.isBoolean() ? value.asBoolean() ? 1 : 0 : value.asLong());
     } else {

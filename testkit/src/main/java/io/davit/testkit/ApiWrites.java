@@ -29,9 +29,8 @@ record ApiWrites(ApiStore store, List<BiConsumer<ApiRequest, ObjectNode>> admiss
   Stored existing(ApiRequest request) {
     return store
         .get(request.resource(), request.namespace(), request.name())
-        .orElseThrow(
-            () ->
-                new ApiRefusal(404, request.resource() + " \"" + request.name() + "\" not found"));
+        .orElseThrow(() ->
+            new ApiRefusal(404, request.resource() + " \"" + request.name() + "\" not found"));
   }
 
   private JsonNode create(ApiRequest request) {

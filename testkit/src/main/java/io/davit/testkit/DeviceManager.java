@@ -115,26 +115,25 @@ final class DeviceManager extends RegistrationGrpc.RegistrationImplBase
     String name = request.getResourceName();
     Path socket = Path.of(directory + "/" + request.getEndpoint());
     // On a thread with no gRPC context: the dial-back goes on even if the caller gives up.
-    process.spawn(
-        () -> {
-          try {
-            process.faults().awaitCleared(KubeletFault.HANG_REGISTRATION);
-            if (!request.getVersion().equals(VERSION)) {
-              throw new KubeletException(
-                  "requested API version \"%s\" is not supported by kubelet. Supported version is [\"%s\"]"
-                      .formatted(request.getVersion(), VERSION));
-            }
-            checkName("", name);
-            process.faults().refuseIfInjected();
-            connect(name, socket);
-            process.record(new RegistrationAttempt(name, socket, ""));
-            answer.onNext(Empty.getDefaultInstance());
-            answer.onCompleted();
-          } catch (KubeletException e) {
-            process.record(new RegistrationAttempt(name, socket, e.reason()));
-            answer.onError(Status.UNKNOWN.withDescription(e.reason()).asException());
-          }
-        });
+    process.spawn(() -> {
+      try {
+        process.faults().awaitCleared(KubeletFault.HANG_REGISTRATION);
+        if (!request.getVersion().equals(VERSION)) {
+          throw new KubeletException(
+              "requested API version \"%s\" is not supported by kubelet. Supported version is [\"%s\"]"
+                  .formatted(request.getVersion(), VERSION));
+        }
+        checkName("", name);
+        process.faults().refuseIfInjected();
+        connect(name, socket);
+        process.record(new RegistrationAttempt(name, socket, ""));
+        answer.onNext(Empty.getDefaultInstance());
+        answer.onCompleted();
+      } catch (KubeletException e) {
+        process.record(new RegistrationAttempt(name, socket, e.reason()));
+        answer.onError(Status.UNKNOWN.withDescription(e.reason()).asException());
+      }
+    });
   }
 
   @Override

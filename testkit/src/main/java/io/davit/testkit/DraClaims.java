@@ -76,22 +76,19 @@ final class DraClaims {
 
   private static <R> void check(
       String rpc, List<Claim> claims, Map<String, R> results, Function<R, String> errorOf) {
-    results.forEach(
-        (uid, result) -> {
-          Claim claim =
-              claims.stream()
-                  .filter(sent -> sent.getUid().equals(uid))
-                  .findAny()
-                  .orElseThrow(
-                      () ->
-                          new KubeletException(
-                              rpc + " returned result for unknown claim UID " + uid));
-          String error = errorOf.apply(result);
-          if (!error.isEmpty()) {
-            throw new KubeletException(
-                rpc + " failed for ResourceClaim " + claim.getName() + ": " + error);
-          }
-        });
+    results.forEach((uid, result) -> {
+      Claim claim =
+          claims.stream()
+              .filter(sent -> sent.getUid().equals(uid))
+              .findAny()
+              .orElseThrow(() ->
+                  new KubeletException(rpc + " returned result for unknown claim UID " + uid));
+      String error = errorOf.apply(result);
+      if (!error.isEmpty()) {
+        throw new KubeletException(
+            rpc + " failed for ResourceClaim " + claim.getName() + ": " + error);
+      }
+    });
     if (results.size() < claims.size()) {
       throw new KubeletException(
           rpc + " skipped " + (claims.size() - results.size()) + " ResourceClaims");

@@ -92,13 +92,12 @@ public final class FakeKatalyst implements AutoCloseable {
     Running now = running();
     return now.runtime()
         .loop()
-        .call(
-            () ->
-                Stream.concat(
-                        now.registries().values().stream()
-                            .flatMap(registry -> registry.plugins().stream()),
-                        now.runtime().unclaimedSockets().stream())
-                    .toList());
+        .call(() ->
+            Stream.concat(
+                    now.registries().values().stream()
+                        .flatMap(registry -> registry.plugins().stream()),
+                    now.runtime().unclaimedSockets().stream())
+                .toList());
   }
 
   /** How many times a plugin of this name has been accepted, across restarts of the host. */
@@ -125,17 +124,15 @@ public final class FakeKatalyst implements AutoCloseable {
     Map<String, EndpointRegistry<PluginConnection>> registries = new TreeMap<>();
     runtime
         .loop()
-        .run(
-            () -> {
-              for (String type :
-                  List.of(PluginType.REPORTER, PluginType.EVICTION, PluginType.QRM)) {
-                var registry =
-                    new EndpointRegistry<>(
-                        runtime.loop(), type, EndpointRegistry.DEFAULT_GRACE_PERIOD, new Handler());
-                registries.put(type, registry);
-                registry.discover(runtime.discovery());
-              }
-            });
+        .run(() -> {
+          for (String type : List.of(PluginType.REPORTER, PluginType.EVICTION, PluginType.QRM)) {
+            var registry =
+                new EndpointRegistry<>(
+                    runtime.loop(), type, EndpointRegistry.DEFAULT_GRACE_PERIOD, new Handler());
+            registries.put(type, registry);
+            registry.discover(runtime.discovery());
+          }
+        });
     running = new Running(runtime, registries);
   }
 
@@ -210,7 +207,7 @@ public final class FakeKatalyst implements AutoCloseable {
 
     @Override
     public void activated(String name, PluginConnection connection) {
-      registrations.computeIfAbsent(name, unused -> new AtomicInteger()).incrementAndGet();
+      registrations.computeIfAbsent(name, _ -> new AtomicInteger()).incrementAndGet();
     }
 
     @Override

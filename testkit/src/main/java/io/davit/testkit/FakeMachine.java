@@ -140,7 +140,7 @@ public final class FakeMachine {
   private FakeCgroup cgroup(String path) {
     return cgroups.computeIfAbsent(
         path,
-        unused ->
+        _ ->
             new FakeCgroup(
                 tree,
                 path,

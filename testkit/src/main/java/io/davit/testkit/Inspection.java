@@ -64,7 +64,7 @@ public record Inspection(Path socket, boolean answers, String summary, List<Stri
               return FileVisitResult.CONTINUE;
             }
 
-            /**
+            /*
              * Files come and go on a live node, and one closed directory must not hide the rest.
              */
             @Override

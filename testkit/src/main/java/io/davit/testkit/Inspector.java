@@ -118,42 +118,38 @@ final class Inspector {
     }
     options(options.get());
     var list = ask(channel, DevicePluginGrpc.getListAndWatchMethod());
-    list.ifPresent(
-        found ->
-            list(
-                "devices",
-                found.getDevicesList().stream()
-                    .map(device -> device.getID() + " " + device.getHealth())));
+    list.ifPresent(found ->
+        list(
+            "devices",
+            found.getDevicesList().stream()
+                .map(device -> device.getID() + " " + device.getHealth())));
     return list.isPresent();
   }
 
   /** A driver's devices are in its ResourceSlices; the socket shows them only through health. */
   private boolean draDevices(ManagedChannel channel) {
     ask(channel, DRAResourceHealthGrpc.getNodeWatchResourcesMethod())
-        .ifPresent(
-            health ->
-                list(
-                    "devices",
-                    health.getDevicesList().stream()
-                        .map(
-                            one ->
-                                "%s/%s %s"
-                                    .formatted(
-                                        one.getDevice().getPoolName(),
-                                        one.getDevice().getDeviceName(),
-                                        one.getHealth()))));
+        .ifPresent(health ->
+            list(
+                "devices",
+                health.getDevicesList().stream()
+                    .map(one ->
+                        "%s/%s %s"
+                            .formatted(
+                                one.getDevice().getPoolName(),
+                                one.getDevice().getDeviceName(),
+                                one.getHealth()))));
     return true;
   }
 
   private boolean report(ManagedChannel channel) {
     var report = ask(channel, ReporterPluginGrpc.getGetReportContentMethod());
-    report.ifPresent(
-        found ->
-            list(
-                "fields",
-                found.getContentList().stream()
-                    .flatMap(content -> content.getFieldList().stream())
-                    .map(field -> field.getFieldName() + " " + field.getValue().toStringUtf8())));
+    report.ifPresent(found ->
+        list(
+            "fields",
+            found.getContentList().stream()
+                .flatMap(content -> content.getFieldList().stream())
+                .map(field -> field.getFieldName() + " " + field.getValue().toStringUtf8())));
     return report.isPresent();
   }
 
@@ -164,28 +160,25 @@ final class Inspector {
     }
     options(options.get());
     ask(channel, ResourcePluginGrpc.getGetTopologyAwareAllocatableResourcesMethod())
-        .ifPresent(
-            found ->
-                list(
-                    "allocatable resources",
-                    new TreeMap<>(found.getAllocatableResourcesMap())
-                        .entrySet().stream()
-                            .map(
-                                entry ->
-                                    entry.getKey()
-                                        + " "
-                                        + entry.getValue().getAggregatedAllocatableQuantity())));
+        .ifPresent(found ->
+            list(
+                "allocatable resources",
+                new TreeMap<>(found.getAllocatableResourcesMap())
+                    .entrySet().stream()
+                        .map(entry ->
+                            entry.getKey()
+                                + " "
+                                + entry.getValue().getAggregatedAllocatableQuantity())));
     return true;
   }
 
   private boolean pods(ManagedChannel channel) {
     var pods = ask(channel, PodResourcesListerGrpc.getListMethod());
-    pods.ifPresent(
-        found ->
-            list(
-                "pods",
-                found.getPodResourcesList().stream()
-                    .map(pod -> pod.getNamespace() + "/" + pod.getName())));
+    pods.ifPresent(found ->
+        list(
+            "pods",
+            found.getPodResourcesList().stream()
+                .map(pod -> pod.getNamespace() + "/" + pod.getName())));
     return pods.isPresent();
   }
 

@@ -18,12 +18,11 @@ record KernelTree(Path root) {
 
   void write(String name, Object content) {
     Path file = root.resolve(name);
-    unchecked(
-        () -> {
-          Files.createDirectories(file.getParent());
-          Path draft = Files.writeString(Files.createTempFile(root, ".draft", ""), content + "\n");
-          Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
-        });
+    unchecked(() -> {
+      Files.createDirectories(file.getParent());
+      Path draft = Files.writeString(Files.createTempFile(root, ".draft", ""), content + "\n");
+      Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+    });
   }
 
   /** Makes a relative link, as sysfs does. */
@@ -31,23 +30,21 @@ record KernelTree(Path root) {
     Path link = root.resolve(name);
     Path dir = Objects.requireNonNull(link.getParent());
     delete(name);
-    unchecked(
-        () -> {
-          Files.createDirectories(dir);
-          Files.createSymbolicLink(link, dir.relativize(root.resolve(target)));
-        });
+    unchecked(() -> {
+      Files.createDirectories(dir);
+      Files.createSymbolicLink(link, dir.relativize(root.resolve(target)));
+    });
   }
 
   /** A directory goes at once, with all that is in it. */
   void delete(String name) {
     Path path = root.resolve(name);
     if (Files.exists(path, LinkOption.NOFOLLOW_LINKS)) {
-      unchecked(
-          () -> {
-            Path bin = Files.createTempDirectory(root, ".bin");
-            Files.move(path, bin.resolve("gone"));
-            MoreFiles.deleteRecursively(bin, RecursiveDeleteOption.ALLOW_INSECURE);
-          });
+      unchecked(() -> {
+        Path bin = Files.createTempDirectory(root, ".bin");
+        Files.move(path, bin.resolve("gone"));
+        MoreFiles.deleteRecursively(bin, RecursiveDeleteOption.ALLOW_INSECURE);
+      });
     }
   }
 

@@ -61,16 +61,15 @@ final class KubeletProcess {
     if (threads.isShutdown()) {
       return;
     }
-    threads.execute(
-        () -> {
-          try {
-            task.run();
-          } catch (InterruptedException | IOException | RuntimeException e) {
-            if (!threads.isShutdown()) {
-              log.error("the fake kubelet failed", e);
-            }
-          }
-        });
+    threads.execute(() -> {
+      try {
+        task.run();
+      } catch (InterruptedException | IOException | RuntimeException e) {
+        if (!threads.isShutdown()) {
+          log.error("the fake kubelet failed", e);
+        }
+      }
+    });
   }
 
   void schedule(Duration delay, Task task) {

@@ -231,11 +231,10 @@ public final class PodBuilder {
     ephemeralContainers.values().forEach(container -> fullSpec.add(34, container));
     Map<String, Message> reported = new LinkedHashMap<>(statuses);
     granted.keySet().forEach(of -> reported.putIfAbsent(of, new Message().set(1, of)));
-    reported.forEach(
-        (of, state) ->
-            fullStatus.add(
-                initContainers.containsKey(of) ? 10 : ephemeralContainers.containsKey(of) ? 13 : 8,
-                state.copy().quantities(10, granted.getOrDefault(of, Map.of()))));
+    reported.forEach((of, state) ->
+        fullStatus.add(
+            initContainers.containsKey(of) ? 10 : ephemeralContainers.containsKey(of) ? 13 : 8,
+            state.copy().quantities(10, granted.getOrDefault(of, Map.of()))));
     return PodView.of(
         new Message().set(1, fullMetadata).set(2, fullSpec).set(3, fullStatus).toBytes());
   }

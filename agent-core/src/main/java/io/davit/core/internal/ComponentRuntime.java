@@ -223,7 +223,7 @@ public final class ComponentRuntime implements AutoCloseable {
   /** Loads the transport on a worker, while the caller goes on to start what will need it. */
   public void prepareTransport() {
     // A failure here comes again, and is reported, when the transport is asked for.
-    var unused = loop.blocking(Transport::load);
+    var _ = loop.blocking(Transport::load);
   }
 
   public DirectoryWatcher watcher() {

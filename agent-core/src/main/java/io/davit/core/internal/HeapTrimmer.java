@@ -46,7 +46,7 @@ public final class HeapTrimmer {
     HeapTrimmer trimmer = new HeapTrimmer(runtime::totalMemory, runtime::freeMemory, runtime::gc);
     // A timed get would build an exception at each interval.
     CountDownLatch ended = new CountDownLatch(1);
-    var unused = end.whenComplete((value, error) -> ended.countDown());
+    var _ = end.whenComplete((value, error) -> ended.countDown());
     long wait = INTERVAL_NANOS;
     while (!ended.await(wait, TimeUnit.NANOSECONDS)) {
       long start = System.nanoTime();

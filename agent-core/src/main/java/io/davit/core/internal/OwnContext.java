@@ -97,14 +97,13 @@ public class OwnContext implements AgentContext, AutoCloseable {
     Objects.requireNonNull(page, "page");
     CallGuard guard =
         new CallGuard(runtime.loop(), runtime.metrics(), "the page " + path, PAGE_TIMEOUT, 1);
-    untilClosed(
-        () -> {
-          runtime.pages().add(path, query -> guard.call(() -> Reply.render(page, type, query)));
-          return () -> {
-            runtime.pages().remove(path);
-            guard.close();
-          };
-        });
+    untilClosed(() -> {
+      runtime.pages().add(path, query -> guard.call(() -> Reply.render(page, type, query)));
+      return () -> {
+        runtime.pages().remove(path);
+        guard.close();
+      };
+    });
   }
 
   private synchronized void untilClosed(Supplier<Cancellable> addition) {
@@ -148,11 +147,10 @@ public class OwnContext implements AgentContext, AutoCloseable {
     public void listen(Runnable listener) {
       Objects.requireNonNull(listener, "listener");
       Runnable wake = new CoalescingTask(runtime.loop(), () -> tasks.run(listener))::request;
-      untilClosed(
-          () -> {
-            pods.addListener(wake);
-            return () -> pods.removeListener(wake);
-          });
+      untilClosed(() -> {
+        pods.addListener(wake);
+        return () -> pods.removeListener(wake);
+      });
     }
   }
 }

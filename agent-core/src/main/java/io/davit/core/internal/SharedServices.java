@@ -31,7 +31,7 @@ final class SharedServices implements AutoCloseable {
   }
 
   Object get(Object key, Supplier<?> factory) {
-    Slot slot = slots.computeIfAbsent(key, unused -> new Slot());
+    Slot slot = slots.computeIfAbsent(key, _ -> new Slot());
     synchronized (slot) {
       if (slot.service == null) {
         checkOpen();

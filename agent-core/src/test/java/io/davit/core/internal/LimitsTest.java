@@ -29,11 +29,10 @@ class LimitsTest extends WithRuntime {
     keep(() -> runtime.loop().run(registry::close));
 
     eventually()
-        .untilAsserted(
-            () ->
-                assertThat(runtime.loop().call(runtime::unclaimedSockets))
-                    .map(status -> status.socket().orElseThrow())
-                    .containsExactly(deepest.resolve("found")));
+        .untilAsserted(() ->
+            assertThat(runtime.loop().call(runtime::unclaimedSockets))
+                .map(status -> status.socket().orElseThrow())
+                .containsExactly(deepest.resolve("found")));
   }
 
   @Test

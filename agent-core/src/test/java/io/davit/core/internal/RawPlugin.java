@@ -50,11 +50,10 @@ public final class RawPlugin {
             .addMethod(RegistrationGrpc.getGetInfoMethod(), Rpc.async(request -> info))
             .addMethod(
                 RegistrationGrpc.getNotifyRegistrationStatusMethod(),
-                Rpc.direct(
-                    verdict -> {
-                      verdicts.add(verdict);
-                      return RegistrationStatusResponse.getDefaultInstance();
-                    }))
+                Rpc.direct(verdict -> {
+                  verdicts.add(verdict);
+                  return RegistrationStatusResponse.getDefaultInstance();
+                }))
             .build());
   }
 }

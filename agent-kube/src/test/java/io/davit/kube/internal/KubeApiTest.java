@@ -76,7 +76,7 @@ class KubeApiTest extends Rig {
   void sendsARequestOnceWhateverTheAnswer() {
     for (int code : new int[] {429, 500, 503}) {
       server.clearRequests();
-      try (var unused = server.refuse(request -> true, code)) {
+      try (var _ = server.refuse(request -> true, code)) {
         assertThat(failureOf(api.get(WIDGETS, "ns", "a")).code()).isEqualTo(code);
       }
       assertThat(server.requests()).hasSize(1);
@@ -85,10 +85,9 @@ class KubeApiTest extends Rig {
 
   @Test
   void passesOnRetryAfterWithinReason() {
-    server.intercept(
-        request -> {
-          throw new ApiRefusal(429, "slow\ndown", request.name().equals("a") ? 7 : 1_000_000);
-        });
+    server.intercept(request -> {
+      throw new ApiRefusal(429, "slow\ndown", request.name().equals("a") ? 7 : 1_000_000);
+    });
 
     ApiException failure = failureOf(api.get(WIDGETS, "ns", "a"));
 
@@ -111,12 +110,11 @@ class KubeApiTest extends Rig {
   void aRefusalThatIsNotAboutPermissionsGivesTheServersOwnCause() {
     String terminating =
         "unable to create new content in namespace ns because it is being terminated";
-    server.intercept(
-        request -> {
-          throw request.isWrite()
-              ? new ApiRefusal(403, terminating)
-              : ApiRefusal.plainText(403, "blocked by the gateway\n");
-        });
+    server.intercept(request -> {
+      throw request.isWrite()
+          ? new ApiRefusal(403, terminating)
+          : ApiRefusal.plainText(403, "blocked by the gateway\n");
+    });
 
     assertThat(failureOf(api.create(WIDGETS, widget("a", 1))))
         .hasMessage("cannot create widgets: 403: " + terminating);
@@ -129,12 +127,11 @@ class KubeApiTest extends Rig {
     for (int i = 10; i < 45; i++) {
       server.put("widgets", widget("w" + i, i).put("fill", "\u00e4".repeat(500_000)));
     }
-    server.intercept(
-        request -> {
-          if (request.query().containsKey("continue")) {
-            server.delete("widgets", "ns", "w44");
-          }
-        });
+    server.intercept(request -> {
+      if (request.query().containsKey("continue")) {
+        server.delete("widgets", "ns", "w44");
+      }
+    });
 
     assertThat(api.list(WIDGETS, "", "", widget -> widget.at("/spec/size").asInt()).join())
         .isEqualTo(IntStream.range(10, 45).boxed().toList());

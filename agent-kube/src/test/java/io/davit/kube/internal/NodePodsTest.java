@@ -37,9 +37,8 @@ class NodePodsTest extends Rig {
 
     await().until(() -> pods.pods().equals(List.of(large, web)));
     assertThat(server.requests())
-        .allSatisfy(
-            request ->
-                assertThat(request.query()).containsEntry("fieldSelector", "spec.nodeName=node-1"));
+        .allSatisfy(request ->
+            assertThat(request.query()).containsEntry("fieldSelector", "spec.nodeName=node-1"));
   }
 
   @Test
@@ -82,11 +81,9 @@ class NodePodsTest extends Rig {
       int now = minute;
       await().until(() -> server.requests().size() == now / 2 + now / 9 * 4);
       await()
-          .until(
-              () ->
-                  pods.age().orElseThrow().toMinutes() == now % 2
-                      && others.stream()
-                          .allMatch(w -> w.age().orElseThrow().toMinutes() == now % 9));
+          .until(() ->
+              pods.age().orElseThrow().toMinutes() == now % 2
+                  && others.stream().allMatch(w -> w.age().orElseThrow().toMinutes() == now % 9));
       assertThat(pods.isFresh()).isTrue();
       assertThat(others).allMatch(Watch::isFresh);
     }
@@ -103,10 +100,9 @@ class NodePodsTest extends Rig {
     NodePods second =
         NodePods.of(runtime.child(new Settings()), KubeApi.of(runtime, client), "node-1");
     List<Integer> sizes = new CopyOnWriteArrayList<>();
-    pods.addListener(
-        () -> {
-          throw new IllegalStateException("broken");
-        });
+    pods.addListener(() -> {
+      throw new IllegalStateException("broken");
+    });
     second.addListener(() -> sizes.add(second.pods().size()));
     await().until(() -> sizes.contains(1));
 
@@ -146,11 +142,10 @@ class NodePodsTest extends Rig {
     server.expireWatches();
 
     await().until(() -> pods.problems().toString().contains("410: too old resource version"));
-    advanceUntil(
-        () ->
-            pods.problems()
-                .toString()
-                .contains("\"list\" on \"pods\" in API group \"\": refused by the test"));
+    advanceUntil(() ->
+        pods.problems()
+            .toString()
+            .contains("\"list\" on \"pods\" in API group \"\": refused by the test"));
   }
 
   @Test

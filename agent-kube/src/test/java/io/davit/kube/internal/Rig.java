@@ -55,14 +55,13 @@ abstract class Rig {
   /** Lets back-off run out, a little at a time. */
   void advanceUntil(Callable<Boolean> condition) {
     await()
-        .until(
-            () -> {
-              if (condition.call()) {
-                return true;
-              }
-              clock.advance(Duration.ofMillis(100));
-              return false;
-            });
+        .until(() -> {
+          if (condition.call()) {
+            return true;
+          }
+          clock.advance(Duration.ofMillis(100));
+          return false;
+        });
   }
 
   /** Parses JSON written with single quotes. */

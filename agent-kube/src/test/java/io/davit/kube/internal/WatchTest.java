@@ -23,14 +23,13 @@ class WatchTest extends Rig {
   private void start() {
     runtime
         .loop()
-        .run(
-            () ->
-                watch =
-                    api.watch(
-                        WIDGETS,
-                        "",
-                        widget -> widget.at("/spec/size").intValue(),
-                        () -> told.add(watch.items())));
+        .run(() ->
+            watch =
+                api.watch(
+                    WIDGETS,
+                    "",
+                    widget -> widget.at("/spec/size").intValue(),
+                    () -> told.add(watch.items())));
   }
 
   private void startWatching() {
@@ -237,10 +236,9 @@ class WatchTest extends Rig {
   @Test
   void waitsAsLongAsTheServerAsks() {
     Fault busy =
-        server.intercept(
-            request -> {
-              throw new ApiRefusal(429, "busy", 20);
-            });
+        server.intercept(request -> {
+          throw new ApiRefusal(429, "busy", 20);
+        });
     long began = clock.nanoTime();
     start();
     await().until(() -> watch.failure().isPresent());
@@ -295,11 +293,10 @@ class WatchTest extends Rig {
     told.clear();
 
     await()
-        .until(
-            () -> {
-              server.put("widgets", widget("a", server.list("widgets").hashCode()));
-              return server.watches().isEmpty();
-            });
+        .until(() -> {
+          server.put("widgets", widget("a", server.list("widgets").hashCode()));
+          return server.watches().isEmpty();
+        });
 
     assertThat(told).isEmpty();
     assertThat(watch.isFresh()).isFalse();

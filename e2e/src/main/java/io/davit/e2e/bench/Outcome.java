@@ -19,11 +19,10 @@ record Outcome(List<String> lines, boolean complete) {
       return new Outcome(List.of(failure(row, "no time was left")), false);
     }
     FutureTask<Boolean> task =
-        new FutureTask<>(
-            () -> {
-              measurement.run(session);
-              return true;
-            });
+        new FutureTask<>(() -> {
+          measurement.run(session);
+          return true;
+        });
     Thread thread = new Thread(task, "bench-" + row);
     thread.setDaemon(true);
     thread.start();

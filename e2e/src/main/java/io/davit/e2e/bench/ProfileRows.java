@@ -38,7 +38,7 @@ final class ProfileRows {
         go.await("loaded");
         java.time(1, session.millis(Side.JAVA.warmUpMillis()));
         go.time(1, session.millis(Side.GO.warmUpMillis()));
-        session.inTurn((side, unused) -> {
+        session.inTurn((side, _) -> {
           Peer profiles = side == Side.JAVA ? java : go;
           single.at(size).add(side, profiles.time(1, session.millis(500)));
           many.at(size).add(side, profiles.time(8, session.millis(500)));

@@ -52,16 +52,15 @@ final class UsageRows {
           }
           pods.add(ids.toString());
         }
-        session.inTurn(
-            (side, stage) -> {
-              Peer reader =
-                  stage.start(
-                      side == Side.GO
-                          ? programs.go("go-cgroups", paths.toArray())
-                          : programs.java(BenchUsage.class, pods.toArray()));
-              cpuOfReadings(session, reader, size);
-              figures.at(size).add(side, cpuOfReadings(session, reader, size) / READINGS);
-            });
+        session.inTurn((side, stage) -> {
+          Peer reader =
+              stage.start(
+                  side == Side.GO
+                      ? programs.go("go-cgroups", paths.toArray())
+                      : programs.java(BenchUsage.class, pods.toArray()));
+          cpuOfReadings(session, reader, size);
+          figures.at(size).add(side, cpuOfReadings(session, reader, size) / READINGS);
+        });
       }
       client.pods().inNamespace("default").withLabels(LABEL).withGracePeriod(0).delete();
     }

@@ -109,12 +109,11 @@ class ReporterDocsTest {
       manager.start();
       await()
           .atMost(Duration.ofMinutes(1))
-          .untilAsserted(
-              () -> {
-                assertThat(manager.nodeResource().orElse(""))
-                    .contains("\"row\":\"7\"", "\"example.com/gpu\":\"4\"");
-                assertThat(seen).containsExactly("rack");
-              });
+          .untilAsserted(() -> {
+            assertThat(manager.nodeResource().orElse(""))
+                .contains("\"row\":\"7\"", "\"example.com/gpu\":\"4\"");
+            assertThat(seen).containsExactly("rack");
+          });
     }
   }
 }

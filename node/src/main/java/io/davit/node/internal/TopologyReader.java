@@ -76,12 +76,11 @@ public final class TopologyReader {
     cores.forEach(
         core -> bySocket.computeIfAbsent(core.socket(), id -> new ArrayList<>()).add(core));
     return bySocket.entrySet().stream()
-        .map(
-            own ->
-                new Socket(
-                    own.getKey(),
-                    own.getValue().stream().flatMap(core -> core.cpus().stream()).sorted().toList(),
-                    own.getValue().stream().map(Core::numaNode).distinct().sorted().toList()))
+        .map(own ->
+            new Socket(
+                own.getKey(),
+                own.getValue().stream().flatMap(core -> core.cpus().stream()).sorted().toList(),
+                own.getValue().stream().map(Core::numaNode).distinct().sorted().toList()))
         .toList();
   }
 

@@ -77,13 +77,12 @@ final class Wire {
 
   static List<ContainerUpdate> updates(Map<String, Resources> updates) {
     List<ContainerUpdate> list = new ArrayList<>(updates.size());
-    updates.forEach(
-        (id, resources) ->
-            list.add(
-                ContainerUpdate.newBuilder()
-                    .setContainerId(id)
-                    .setLinux(LinuxContainerUpdate.newBuilder().setResources(resources.toProto()))
-                    .build()));
+    updates.forEach((id, resources) ->
+        list.add(
+            ContainerUpdate.newBuilder()
+                .setContainerId(id)
+                .setLinux(LinuxContainerUpdate.newBuilder().setResources(resources.toProto()))
+                .build()));
     return list;
   }
 

@@ -43,7 +43,7 @@ class UpdateSenderTest {
 
   @Test
   void anUpdateThatAnAnswerMayHaveOvertakenIsPutRight() throws InterruptedException {
-    var unused = loop.call(() -> sender.send(Map.of("running", cpus(1))));
+    var _ = loop.call(() -> sender.send(Map.of("running", cpus(1))));
     Sent first = sent.take();
 
     loop.run(() -> sender.answered(Event.CREATE_CONTAINER, "new", Map.of("running", cpus(2))));
@@ -65,7 +65,7 @@ class UpdateSenderTest {
   void updatesThatWaitGoTogetherAndShareTheirFate() throws InterruptedException {
     CompletableFuture<?> early = loop.call(() -> sender.send(Map.of("running", cpus(1))));
     Sent first = sent.take();
-    var unused = loop.call(() -> sender.send(Map.of("running", cpus(2).withMemoryLimit(9))));
+    var _ = loop.call(() -> sender.send(Map.of("running", cpus(2).withMemoryLimit(9))));
     CompletableFuture<?> late = loop.call(() -> sender.send(Map.of("running", cpus(3))));
 
     first.answer().complete(true);

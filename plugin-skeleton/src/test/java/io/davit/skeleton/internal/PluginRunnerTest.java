@@ -55,11 +55,10 @@ class PluginRunnerTest implements ReporterPlugin, SocketKeeper.Owner {
       for (int crash = 1; crash <= 7; crash++) {
         assertThat(starts.get()).isLessThanOrEqualTo(1);
         eventually()
-            .until(
-                () -> {
-                  clock.advance(Duration.ofSeconds(1));
-                  return keeper != null && runtime.loop().call(keeper::server).isPresent();
-                });
+            .until(() -> {
+              clock.advance(Duration.ofSeconds(1));
+              return keeper != null && runtime.loop().call(keeper::server).isPresent();
+            });
         runtime.loop().call(keeper::server).orElseThrow().abort();
         int expected = crash;
         eventually().until(() -> meters.counter("plugin_restart").count() == expected);
@@ -157,11 +156,10 @@ class PluginRunnerTest implements ReporterPlugin, SocketKeeper.Owner {
           new PluginRunner(runtime, service, List.of(dir), at -> route(runtime, at));
       runner.start();
       eventually()
-          .until(
-              () -> {
-                clock.advance(Duration.ofSeconds(1));
-                return starts.get() > 3;
-              });
+          .until(() -> {
+            clock.advance(Duration.ofSeconds(1));
+            return starts.get() > 3;
+          });
       PluginRunner.closeAll(List.of(runner));
       assertThat(logged.list)
           .filteredOn(line -> line.getLevel().isGreaterOrEqual(Level.WARN))

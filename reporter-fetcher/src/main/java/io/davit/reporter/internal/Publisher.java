@@ -124,7 +124,7 @@ final class Publisher {
           .ifPresent(problems::add);
     }
     BiConsumer<Map<Source.Field, List<ReportedValue>>, List<RejectedField>> write =
-        sync == null ? (values, unused) -> {} : sync.begin();
+        sync == null ? (values, _) -> {} : sync.begin();
     long start = loop.nanoTime();
     return loop.blocking(
             () -> {

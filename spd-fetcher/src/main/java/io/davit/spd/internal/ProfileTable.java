@@ -85,7 +85,7 @@ public final class ProfileTable {
   synchronized Entry add(ProfileKey key, long now) {
     Entry entry = new Entry(key, now);
     byNamespace
-        .computeIfAbsent(key.namespace(), unused -> new ConcurrentHashMap<>())
+        .computeIfAbsent(key.namespace(), _ -> new ConcurrentHashMap<>())
         .put(key.name(), entry);
     size++;
     unknown++;

@@ -273,11 +273,10 @@ public abstract class KubeletContract {
                 + ": none of services supported by the plugin ([\"v1\"]) are supported by the"
                 + " kubelet ([\"v1.DRAPlugin\" \"v1beta1.DRAPlugin\"])");
 
-    errors.forEach(
-        (plugin, error) -> {
-          eventually(() -> assertThat(plugin.statuses).hasSizeGreaterThan(1));
-          assertThat(plugin.statuses).containsOnly(error);
-        });
+    errors.forEach((plugin, error) -> {
+      eventually(() -> assertThat(plugin.statuses).hasSizeGreaterThan(1));
+      assertThat(plugin.statuses).containsOnly(error);
+    });
   }
 
   @Test
@@ -341,15 +340,14 @@ public abstract class KubeletContract {
     assertThat(containerOf(id).getDevicesList())
         .extracting(held -> held.getDeviceIdsList() + "@" + held.getTopology().getNodes(0).getID())
         .containsExactlyInAnyOrder("[b]@0", "[b]@1");
-    eventually(
-        () ->
-            assertThat(
-                    podResources()
-                        .getAllocatableResources(AllocatableResourcesRequest.getDefaultInstance())
-                        .getDevicesList())
-                .filteredOn(offered -> offered.getResourceName().equals(resource))
-                .flatExtracting(offered -> offered.getDeviceIdsList())
-                .containsExactlyInAnyOrder("a", "b", "b"));
+    eventually(() ->
+        assertThat(
+                podResources()
+                    .getAllocatableResources(AllocatableResourcesRequest.getDefaultInstance())
+                    .getDevicesList())
+            .filteredOn(offered -> offered.getResourceName().equals(resource))
+            .flatExtracting(offered -> offered.getDeviceIdsList())
+            .containsExactlyInAnyOrder("a", "b", "b"));
   }
 
   @Test
@@ -405,12 +403,11 @@ public abstract class KubeletContract {
     assertThat(newer.authorities).containsEntry("NodePrepareResources", "localhost");
     assertThat(containerOf(id).getDynamicResourcesList())
         .singleElement()
-        .satisfies(
-            claim -> {
-              assertThat(claim.getClaimName()).isEqualTo(id);
-              assertThat(claim.getClaimResources(0).getDriverName()).isEqualTo(driver);
-              assertThat(claim.getClaimResources(0).getDeviceName()).isEqualTo("gpu");
-            });
+        .satisfies(claim -> {
+          assertThat(claim.getClaimName()).isEqualTo(id);
+          assertThat(claim.getClaimResources(0).getDriverName()).isEqualTo(driver);
+          assertThat(claim.getClaimResources(0).getDeviceName()).isEqualTo("gpu");
+        });
 
     newer.kill();
     letTheKubeletCatchUp();
@@ -452,30 +449,27 @@ public abstract class KubeletContract {
 
   @Test
   void podResourcesCallsAnAbsentPodUnknownAndLimitsBursts() {
-    eventually(
-        () ->
-            assertThatThrownBy(() -> podResources().get(requestFor("absent")))
-                .hasMessage("UNKNOWN: pod absent in namespace default not found"));
+    eventually(() ->
+        assertThatThrownBy(() -> podResources().get(requestFor("absent")))
+            .hasMessage("UNKNOWN: pod absent in namespace default not found"));
 
-    eventually(
-        () -> {
-          var channel = podResources().getChannel();
-          var request = ListPodResourcesRequest.getDefaultInstance();
-          var outcomes =
-              IntStream.range(0, 100)
-                  .mapToObj(
-                      i ->
-                          Rpc.call(
-                                  channel,
-                                  PodResourcesListerGrpc.getListMethod(),
-                                  request,
-                                  Duration.ofMinutes(1))
-                              .handle((list, error) -> error == null ? "OK" : error.getMessage()))
-                  .toList();
-          assertThat(outcomes)
-              .extracting(outcome -> outcome.join())
-              .containsOnly("OK", "RESOURCE_EXHAUSTED: rejected by rate limit");
-        });
+    eventually(() -> {
+      var channel = podResources().getChannel();
+      var request = ListPodResourcesRequest.getDefaultInstance();
+      var outcomes =
+          IntStream.range(0, 100)
+              .mapToObj(i ->
+                  Rpc.call(
+                          channel,
+                          PodResourcesListerGrpc.getListMethod(),
+                          request,
+                          Duration.ofMinutes(1))
+                      .handle((list, error) -> error == null ? "OK" : error.getMessage()))
+              .toList();
+      assertThat(outcomes)
+          .extracting(outcome -> outcome.join())
+          .containsOnly("OK", "RESOURCE_EXHAUSTED: rejected by rate limit");
+    });
   }
 
   private ScriptedPlugin plugin(String type, String name, String... versions) {

@@ -111,7 +111,7 @@ public final class ScriptedPlugin implements AutoCloseable {
   public ScriptedPlugin register() {
     ManagedChannel channel = runtime.transport().dial(socket().resolveSibling("kubelet.sock"));
     try {
-      var unused =
+      var _ =
           io.davit.proto.deviceplugin.RegistrationGrpc.newBlockingStub(channel)
               .withWaitForReady()
               .register(
@@ -167,11 +167,10 @@ public final class ScriptedPlugin implements AutoCloseable {
         .addMethod(
             recorded(
                 DevicePluginGrpc.getListAndWatchMethod(),
-                ServerCalls.asyncServerStreamingCall(
-                    (request, stream) -> {
-                      sendTo(stream);
-                      keep(stream, streams);
-                    })))
+                ServerCalls.asyncServerStreamingCall((request, stream) -> {
+                  sendTo(stream);
+                  keep(stream, streams);
+                })))
         .addMethod(
             unary(
                 DevicePluginGrpc.getGetPreferredAllocationMethod(),

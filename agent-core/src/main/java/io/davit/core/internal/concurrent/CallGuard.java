@@ -180,7 +180,7 @@ public final class CallGuard implements AutoCloseable {
     lastFailure = message;
     FailureState failure;
     synchronized (failures) {
-      failure = failures.computeIfAbsent(subject, unused -> new FailureState(log, about(subject)));
+      failure = failures.computeIfAbsent(subject, _ -> new FailureState(log, about(subject)));
       if (failures.size() > MAX_FAILING_SUBJECTS) {
         failures.remove(failures.keySet().iterator().next());
       }

@@ -97,11 +97,10 @@ public final class CoalescingTask {
       requested = true;
       advance();
     } else if (posted.compareAndSet(false, true)) {
-      loop.execute(
-          () -> {
-            posted.set(false);
-            request();
-          });
+      loop.execute(() -> {
+        posted.set(false);
+        request();
+      });
     }
   }
 

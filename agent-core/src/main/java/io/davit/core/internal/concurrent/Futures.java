@@ -27,14 +27,13 @@ public final class Futures {
   @SuppressWarnings("FutureReturnValueIgnored") // the callback's own failure is logged here
   public static <T> void whenDone(
       CompletableFuture<T> future, BiConsumer<T, @Nullable Throwable> callback) {
-    future.whenComplete(
-        (value, error) -> {
-          try {
-            callback.accept(value, error == null ? null : Errors.unwrap(error));
-          } catch (Throwable e) {
-            log.error("unexpected failure in a callback", Errors.printable(e));
-          }
-        });
+    future.whenComplete((value, error) -> {
+      try {
+        callback.accept(value, error == null ? null : Errors.unwrap(error));
+      } catch (Throwable e) {
+        log.error("unexpected failure in a callback", Errors.printable(e));
+      }
+    });
   }
 
   /** Completes {@code to} as {@code from} completes. */

@@ -148,7 +148,7 @@ final class DiscoveredSocket {
     connection = made;
     loop.then(
         host.accept(made),
-        (unused, error) -> {
+        (_, error) -> {
           if (closed) {
             return;
           }
@@ -209,7 +209,7 @@ final class DiscoveredSocket {
             RegistrationGrpc.getNotifyRegistrationStatusMethod(),
             verdict,
             CALL_TIMEOUT),
-        (unused, error) -> {
+        (_, error) -> {
           registration.shutdownNow();
           if (error != null) {
             log.debug("cannot tell {} its status: {}", path, Errors.describe(error));

@@ -121,7 +121,7 @@ public final class Discovery implements AutoCloseable {
 
   private Scan scan() {
     Scan scan = new Scan(new TreeMap<>(), new HashSet<>(), new TreeMap<>(), new ArrayList<>());
-    var unused = List.of(transport.get(), watcher.get());
+    var _ = List.of(transport.get(), watcher.get());
     for (Path root : Sockets.distinctDirectories(roots)) {
       walk(root, root, 0, scan);
     }

@@ -83,7 +83,7 @@ public final class DirectoryWatcher implements AutoCloseable {
   /** Wakes the subscriber on the loop after each change, with bursts coalesced. */
   public synchronized Cancellable watch(Path dir, Runnable wake) {
     Subscription subscription = new Subscription(dir, wake);
-    Directory directory = directories.computeIfAbsent(dir, unused -> new Directory());
+    Directory directory = directories.computeIfAbsent(dir, _ -> new Directory());
     look(dir, directory);
     directory.subscriptions.add(subscription);
     return subscription;

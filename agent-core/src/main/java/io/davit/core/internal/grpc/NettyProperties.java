@@ -42,7 +42,7 @@ public final class NettyProperties {
     try {
       return probe.getAsBoolean();
     } finally {
-      System.getProperties().compute(key, (unused, value) -> before);
+      System.getProperties().compute(key, (_, value) -> before);
     }
   }
 

@@ -134,12 +134,11 @@ public final class Metrics implements AutoCloseable {
   }
 
   private synchronized void forget(List<String> wanted) {
-    series.forEach(
-        (name, known) ->
-            known.keySet().stream()
-                .filter(tags -> hasAll(tags, wanted))
-                .toList()
-                .forEach(tags -> remove(name, tags.toArray(String[]::new))));
+    series.forEach((name, known) ->
+        known.keySet().stream()
+            .filter(tags -> hasAll(tags, wanted))
+            .toList()
+            .forEach(tags -> remove(name, tags.toArray(String[]::new))));
   }
 
   private static boolean hasAll(List<String> tags, List<String> wanted) {
@@ -152,7 +151,7 @@ public final class Metrics implements AutoCloseable {
     }
     try {
       OWN_NAMES.add(name);
-      Map<List<String>, Series> known = series.computeIfAbsent(name, unused -> new HashMap<>());
+      Map<List<String>, Series> known = series.computeIfAbsent(name, _ -> new HashMap<>());
       String[] bounded = tags.clone();
       if (known.size() >= MAX_TAG_SETS && !known.containsKey(List.of(tags))) {
         for (int i = 1; i < bounded.length; i += 2) {
@@ -160,7 +159,7 @@ public final class Metrics implements AutoCloseable {
         }
       }
       known
-          .computeIfAbsent(List.of(bounded), unused -> factory.create(registry(), bounded))
+          .computeIfAbsent(List.of(bounded), _ -> factory.create(registry(), bounded))
           .sink()
           .accept(value);
     } catch (RuntimeException | LinkageError e) {

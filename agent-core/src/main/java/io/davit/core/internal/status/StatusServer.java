@@ -90,11 +90,10 @@ public final class StatusServer implements AutoCloseable {
     Future<?> deadline = channel.eventLoop().schedule(drop, DEADLINE_SECONDS, TimeUnit.SECONDS);
     channel
         .closeFuture()
-        .addListener(
-            closed -> {
-              connections.remove(channel);
-              deadline.cancel(false);
-            });
+        .addListener(closed -> {
+          connections.remove(channel);
+          deadline.cancel(false);
+        });
     channel.pipeline().addLast(new HttpServerCodec(), new Exchange());
   }
 
@@ -141,11 +140,10 @@ public final class StatusServer implements AutoCloseable {
   public void close() {
     listener
         .eventLoop()
-        .submit(
-            () -> {
-              listener.close();
-              List.copyOf(connections).forEach(Channel::close);
-            })
+        .submit(() -> {
+          listener.close();
+          List.copyOf(connections).forEach(Channel::close);
+        })
         .awaitUninterruptibly(2, TimeUnit.SECONDS);
   }
 
@@ -170,12 +168,11 @@ public final class StatusServer implements AutoCloseable {
       reply(request, fromLoopback)
           .exceptionally(
               error -> Reply.text(500, fromLoopback ? Errors.describe(error) : "failing"))
-          .thenAccept(
-              reply -> {
-                if (channel.isActive()) {
-                  send(channel, reply);
-                }
-              });
+          .thenAccept(reply -> {
+            if (channel.isActive()) {
+              send(channel, reply);
+            }
+          });
     }
 
     @Override

@@ -85,8 +85,7 @@ public final class Errors {
       return true;
     }
     try {
-      var unused =
-          Arrays.asList(error.toString(), error.getMessage(), List.of(error.getStackTrace()));
+      var _ = Arrays.asList(error.toString(), error.getMessage(), List.of(error.getStackTrace()));
       return seen.size() <= MAX_CAUSES
           && canPrint(error.getCause(), seen)
           && Arrays.stream(error.getSuppressed()).allMatch(other -> canPrint(other, seen));
@@ -118,14 +117,13 @@ public final class Errors {
     StringBuilder line = new StringBuilder();
     text.codePoints()
         .limit(limit)
-        .forEach(
-            c -> {
-              if (Character.isISOControl(c)) {
-                line.append("\\x").append(HexFormat.of().toHexDigits((byte) c));
-              } else {
-                line.appendCodePoint(c);
-              }
-            });
+        .forEach(c -> {
+          if (Character.isISOControl(c)) {
+            line.append("\\x").append(HexFormat.of().toHexDigits((byte) c));
+          } else {
+            line.appendCodePoint(c);
+          }
+        });
     return text.codePointCount(0, text.length()) > limit ? line + "..." : line.toString();
   }
 }

@@ -96,7 +96,7 @@ class RetryAndCoalescingTest {
 
   @Test
   void requestsDuringARunLeadToOneMore() {
-    loop.run(() -> List.of(1, 2, 3).forEach(unused -> task.request()));
+    loop.run(() -> List.of(1, 2, 3).forEach(_ -> task.request()));
     assertThat(runs).hasSize(1);
     finish(0);
     finish(1);

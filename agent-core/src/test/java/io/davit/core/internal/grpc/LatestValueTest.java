@@ -46,16 +46,15 @@ class LatestValueTest extends WithRuntime {
       publishers.add(
           runtime
               .loop()
-              .blocking(
-                  () -> {
-                    for (int n = 0; n < 500; n++) {
-                      latest.set(list("racing-" + n));
-                      if (n % 50 == 0) {
-                        subscribe(new AtomicReference<>()).cancel();
-                      }
-                    }
-                    return true;
-                  }));
+              .blocking(() -> {
+                for (int n = 0; n < 500; n++) {
+                  latest.set(list("racing-" + n));
+                  if (n % 50 == 0) {
+                    subscribe(new AtomicReference<>()).cancel();
+                  }
+                }
+                return true;
+              }));
     }
     Futures.all(publishers).get();
     latest.set(list("last"));
@@ -63,11 +62,8 @@ class LatestValueTest extends WithRuntime {
     subscribe(second);
 
     eventually()
-        .until(
-            () ->
-                "last".equals(first.get())
-                    && "last".equals(second.get())
-                    && latest.subscribers() == 2);
+        .until(() ->
+            "last".equals(first.get()) && "last".equals(second.get()) && latest.subscribers() == 2);
   }
 
   @Test

@@ -140,9 +140,8 @@ class TransportTest {
                 + " tls="
                 + maps.contains("tcnative"));
         System.getProperties().keySet().stream()
-            .filter(
-                key ->
-                    key.toString().contains("netty") && !((Map<?, ?>) properties).containsKey(key))
+            .filter(key ->
+                key.toString().contains("netty") && !((Map<?, ?>) properties).containsKey(key))
             .forEach(key -> System.out.println("left set: " + key));
         if (args[1].equals("slow-reader")) {
           outrunAReader(runtime, dir.resolve("b.sock"));

@@ -47,10 +47,8 @@ class UnixServerTest extends WithRuntime {
 
   @Test
   void aFailedSelfCheckLeavesNothing() {
-    assertThatThrownBy(
-            () ->
-                UnixServer.open(
-                    runtime.transport(), dir.resolve("a.sock"), List.of(), RawPlugin::ask))
+    assertThatThrownBy(() ->
+            UnixServer.open(runtime.transport(), dir.resolve("a.sock"), List.of(), RawPlugin::ask))
         .hasMessageContaining("a.sock")
         .hasMessageContaining("UNIMPLEMENTED");
     assertThat(dir).isEmptyDirectory();
@@ -97,10 +95,9 @@ class UnixServerTest extends WithRuntime {
 
   @Test
   void anUnwritableDirectoryIsNamed() {
-    assertThatThrownBy(
-            () ->
-                UnixServer.open(
-                    runtime.transport(), Path.of("/proc/self/fd/a.sock"), plugin.services()))
+    assertThatThrownBy(() ->
+            UnixServer.open(
+                runtime.transport(), Path.of("/proc/self/fd/a.sock"), plugin.services()))
         .hasMessageStartingWith("cannot serve on /proc/self/fd/a.sock: ");
   }
 

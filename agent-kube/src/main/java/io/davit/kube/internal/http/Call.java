@@ -97,9 +97,8 @@ public final class Call {
     if (!query.isEmpty()) {
       url.append(
           query.entrySet().stream()
-              .map(
-                  e ->
-                      e.getKey() + "=" + UrlEscapers.urlFormParameterEscaper().escape(e.getValue()))
+              .map(e ->
+                  e.getKey() + "=" + UrlEscapers.urlFormParameterEscaper().escape(e.getValue()))
               .collect(Collectors.joining("&", "?", "")));
     }
     return url.toString();

@@ -298,12 +298,11 @@ public final class ListWatch<R, T> implements Watch<T> {
 
   /** Runs {@code action} on the loop, unless a later attempt has begun by then. */
   private void post(int current, Runnable action) {
-    loop.execute(
-        () -> {
-          if (!closed && attempt == current) {
-            action.run();
-          }
-        });
+    loop.execute(() -> {
+      if (!closed && attempt == current) {
+        action.run();
+      }
+    });
   }
 
   /** Ends the attempt under way. */

@@ -52,7 +52,7 @@ public record Group(List<Member> members, int shares) {
     }
     devices.removeIf(
         device -> members.stream().anyMatch(one -> !one.optional && !device.containsKey(one)));
-    return devices;
+    return List.copyOf(devices);
   }
 
   /**

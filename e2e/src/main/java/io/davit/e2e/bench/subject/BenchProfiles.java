@@ -50,23 +50,21 @@ public final class BenchProfiles {
     if (args.length > 3) {
       builder
           .cacheTtl(Duration.ofMillis(Long.parseLong(args[3])))
-          .listener(
-              (namespace, name, profile) ->
-                  Lines.say("changed", Lines.now(), profile.orElseThrow().hash()));
+          .listener((namespace, name, profile) ->
+              Lines.say("changed", Lines.now(), profile.orElseThrow().hash()));
     }
     ExecutorService threads = Executors.newCachedThreadPool();
     try (SpdFetcher fetcher = builder.build()) {
       fetcher.start();
       BenchProfiles profiles = new BenchProfiles(fetcher, Integer.parseInt(args[2]));
       profiles.load();
-      Lines.obey(
-          words -> {
-            List<Object> line = new ArrayList<>(List.of("samples"));
-            for (long i = Long.parseLong(words[2]) / SLICE.toMillis(); i > 0; i--) {
-              line.add(profiles.timeSlice(threads, Integer.parseInt(words[1])));
-            }
-            Lines.say(line.toArray());
-          });
+      Lines.obey(words -> {
+        List<Object> line = new ArrayList<>(List.of("samples"));
+        for (long i = Long.parseLong(words[2]) / SLICE.toMillis(); i > 0; i--) {
+          line.add(profiles.timeSlice(threads, Integer.parseInt(words[1])));
+        }
+        Lines.say(line.toArray());
+      });
     } finally {
       threads.shutdown();
     }

@@ -27,16 +27,15 @@ public final class BenchUsage {
       pods.add(pod.build());
     }
     Machine machine = Machine.local();
-    Lines.obey(
-        words -> {
-          int found = 0;
-          for (PodView pod : pods) {
-            for (PodView.Container container : pod.containers()) {
-              Optional<Usage> usage = machine.usage(pod, container.name());
-              found += usage.isPresent() && usage.get().workingSet().orElse(0) > 0 ? 1 : 0;
-            }
-          }
-          Lines.say("read", found);
-        });
+    Lines.obey(words -> {
+      int found = 0;
+      for (PodView pod : pods) {
+        for (PodView.Container container : pod.containers()) {
+          Optional<Usage> usage = machine.usage(pod, container.name());
+          found += usage.isPresent() && usage.get().workingSet().orElse(0) > 0 ? 1 : 0;
+        }
+      }
+      Lines.say("read", found);
+    });
   }
 }

@@ -35,14 +35,13 @@ public final class Lines {
     component.start();
     say("ready");
     Thread commands =
-        new Thread(
-            () -> {
-              try (component) {
-                obey(handler);
-              } catch (Exception e) {
-                throw new IllegalStateException(e);
-              }
-            });
+        new Thread(() -> {
+          try (component) {
+            obey(handler);
+          } catch (Exception e) {
+            throw new IllegalStateException(e);
+          }
+        });
     commands.setDaemon(true);
     commands.start();
     component.runUntilShutdown();

@@ -304,7 +304,7 @@ public final class Kills implements AutoCloseable {
       }
       loop.then(
           Futures.all(stopping.values()),
-          (unused, error) -> {
+          (_, error) -> {
             if (over) {
               return;
             }

@@ -73,7 +73,7 @@ public final class DisruptionBudgets {
     Futures.whenDone(Futures.all(pending), (all, error) -> enough.complete(true));
     loop.then(
         enough,
-        (unused, error) -> {
+        (_, error) -> {
           timer.cancel();
           next.run();
         });

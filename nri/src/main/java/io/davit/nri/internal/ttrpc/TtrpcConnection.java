@@ -61,13 +61,12 @@ public final class TtrpcConnection extends SimpleChannelInboundHandler<ByteBuf> 
 
   synchronized void attach(ChannelFuture future) {
     connecting = future;
-    future.addListener(
-        connected -> {
-          if (!connected.isSuccess()) {
-            end(Errors.describe(connected.cause()));
-          }
-          future.channel().closeFuture().addListener(closed -> closed());
-        });
+    future.addListener(connected -> {
+      if (!connected.isSuccess()) {
+        end(Errors.describe(connected.cause()));
+      }
+      future.channel().closeFuture().addListener(closed -> closed());
+    });
   }
 
   /** Completes, with the reason, once the socket is closed. */
@@ -80,21 +79,20 @@ public final class TtrpcConnection extends SimpleChannelInboundHandler<ByteBuf> 
     Request request =
         Request.newBuilder().setService(service).setMethod(method).setPayload(payload).build();
     CompletableFuture<ByteString> result = new CompletableFuture<>();
-    onIoThread(
-        () -> {
-          try {
-            if (why != null) {
-              throw new IOException(why);
-            }
-            int id = nextCallId;
-            byte[] message = MessageCodec.encode(MessageCodec.REQUEST, id, request);
-            nextCallId += 2;
-            calls.put(id, result);
-            write(Multiplexer.RUNTIME, message);
-          } catch (IOException e) {
-            result.completeExceptionally(e);
-          }
-        });
+    onIoThread(() -> {
+      try {
+        if (why != null) {
+          throw new IOException(why);
+        }
+        int id = nextCallId;
+        byte[] message = MessageCodec.encode(MessageCodec.REQUEST, id, request);
+        nextCallId += 2;
+        calls.put(id, result);
+        write(Multiplexer.RUNTIME, message);
+      } catch (IOException e) {
+        result.completeExceptionally(e);
+      }
+    });
     return result;
   }
 

@@ -59,11 +59,10 @@ final class HostStreams implements ServerInterceptor {
       return listener;
     }
     Stream stream = new Stream(call, listener);
-    loop.execute(
-        () -> {
-          supersedeWith(stream);
-          observer.opened();
-        });
+    loop.execute(() -> {
+      supersedeWith(stream);
+      observer.opened();
+    });
     Runnable ended =
         () -> {
           open.remove(stream);

@@ -52,11 +52,10 @@ public final class WarmUp {
           runtime
               .loop()
               .blocking(() -> play(script.apply(TIMINGS)))
-              .exceptionally(
-                  error -> {
-                    log.debug("cannot warm up", error);
-                    return false;
-                  });
+              .exceptionally(error -> {
+                log.debug("cannot warm up", error);
+                return false;
+              });
     }
     return outcome;
   }

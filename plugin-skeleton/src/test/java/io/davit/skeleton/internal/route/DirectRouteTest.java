@@ -58,12 +58,11 @@ class DirectRouteTest {
     ManagedChannel channel = runtime.transport().dial(sandbox.dir().resolve(request.getEndpoint()));
     // Any answer, UNIMPLEMENTED too, shows that the connection is up.
     return Rpc.call(channel, RegistrationGrpc.getRegisterMethod(), request, Duration.ofMinutes(1))
-        .exceptionally(
-            error -> {
-              hold(channel);
-              registered.add(request.getResourceName());
-              return Empty.getDefaultInstance();
-            });
+        .exceptionally(error -> {
+          hold(channel);
+          registered.add(request.getResourceName());
+          return Empty.getDefaultInstance();
+        });
   }
 
   private void hold(ManagedChannel channel) {
@@ -102,11 +101,10 @@ class DirectRouteTest {
     await()
         .atMost(Duration.ofMinutes(1))
         .pollInterval(Duration.ofMillis(5))
-        .until(
-            () -> {
-              sandbox.clock().advance(Duration.ofMillis(20));
-              return condition.call();
-            });
+        .until(() -> {
+          sandbox.clock().advance(Duration.ofMillis(20));
+          return condition.call();
+        });
   }
 
   @Test

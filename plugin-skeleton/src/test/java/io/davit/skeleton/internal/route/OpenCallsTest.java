@@ -42,8 +42,7 @@ class OpenCallsTest {
         UnixServer.open(
             runtime.transport(), socket, List.of(ServerInterceptors.intercept(hangs, calls))));
     ManagedChannel channel = runtime.transport().dial(socket);
-    var unused =
-        RegistrationGrpc.newFutureStub(channel).register(RegisterRequest.getDefaultInstance());
+    var _ = RegistrationGrpc.newFutureStub(channel).register(RegisterRequest.getDefaultInstance());
     arrived.await();
 
     assertThat(calls.awaitNone(Duration.ofMillis(1))).isFalse();

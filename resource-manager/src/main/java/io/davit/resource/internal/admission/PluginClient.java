@@ -187,7 +187,7 @@ public final class PluginClient {
 
   /** A RemovePod that nothing waits for. A failure still shows in {@link #problems}. */
   void removePodOnce(String uid) {
-    var unused = removePod(uid);
+    var _ = removePod(uid);
   }
 
   /** Whether a call for hints or for an allocation is under way. */

@@ -57,18 +57,12 @@ public record HintMerger(TopologyPolicy policy, long all, Set<String> aligned) {
   private Optional<Hint> preferred(Collection<List<Hint>> resources) {
     List<Set<Long>> wishes =
         resources.stream()
-            .map(
-                hints ->
-                    hints.stream()
-                        .filter(Hint::preferred)
-                        .map(Hint::mask)
-                        .collect(Collectors.toSet()))
+            .map(hints ->
+                hints.stream().filter(Hint::preferred).map(Hint::mask).collect(Collectors.toSet()))
             .toList();
     return Stream.concat(Stream.of(all), wishes.stream().flatMap(Set::stream))
-        .filter(
-            mask ->
-                mask != 0
-                    && wishes.stream().allMatch(own -> own.contains(mask) || own.contains(0L)))
+        .filter(mask ->
+            mask != 0 && wishes.stream().allMatch(own -> own.contains(mask) || own.contains(0L)))
         .min(Comparator.comparingInt(Long::bitCount).thenComparing(LOWEST))
         .map(mask -> new Hint(mask, true));
   }

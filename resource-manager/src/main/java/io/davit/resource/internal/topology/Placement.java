@@ -48,7 +48,7 @@ public final class Placement {
   /** Throws {@link IllegalArgumentException} if the hints are too many, or name a foreign node. */
   @CanIgnoreReturnValue
   public List<TopologyHint> check(ListOfTopologyHints hints) {
-    var unused = nodes.fromWire(hints.getHintsList());
+    var _ = nodes.fromWire(hints.getHintsList());
     return hints.getHintsList();
   }
 

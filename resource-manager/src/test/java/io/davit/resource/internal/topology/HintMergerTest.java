@@ -47,17 +47,16 @@ class HintMergerTest {
   @Provide
   Arbitrary<Case> cases() {
     return Arbitraries.of(1, 3, 7, 15, 255)
-        .flatMap(
-            all ->
-                Arbitraries.maps(
-                        Arbitraries.of("cpu", "gpu", "memory", "nic"),
-                        Combinators.combine(
-                                Arbitraries.integers().between(0, all), Arbitraries.of(true, false))
-                            .as(Hint::new)
-                            .list()
-                            .ofMaxSize(6))
-                    .ofMaxSize(4)
-                    .map(hints -> new Case(all, new TreeMap<>(hints))));
+        .flatMap(all ->
+            Arbitraries.maps(
+                    Arbitraries.of("cpu", "gpu", "memory", "nic"),
+                    Combinators.combine(
+                            Arbitraries.integers().between(0, all), Arbitraries.of(true, false))
+                        .as(Hint::new)
+                        .list()
+                        .ofMaxSize(6))
+                .ofMaxSize(4)
+                .map(hints -> new Case(all, new TreeMap<>(hints))));
   }
 
   @Property(seed = "1", tries = 2000)
