@@ -59,7 +59,9 @@ class CommandLineIT {
     assertThat(programs).extracting(Program::terminate).containsOnly(143);
     assertThat(programs).noneMatch(program -> program.stderr().contains(" ERROR "));
     assertThat(node.run("find", "/var/lib/kubelet", KATALYST_DIR, "-type", "s").lines())
-        .allMatch(socket -> socket.endsWith("/kubelet.sock"));
+        .allMatch(
+            socket -> socket.endsWith("/kubelet.sock") || socket.endsWith("/pods-api.sock"),
+            "is the kubelet's own");
   }
 
   @Test
