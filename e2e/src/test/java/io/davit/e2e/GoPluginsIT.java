@@ -192,6 +192,9 @@ class GoPluginsIT {
   @Test
   void anAliasedResourceIsAllocatedThoughThePluginFailsItsHints() {
     String reclaimed = "resource.katalyst.kubewharf.io/reclaimed_millicpu";
+    String capacity = "{\"status\": {\"capacity\": {\"%s\": \"900\"}}}".formatted(reclaimed);
+    node.kubectl("patch", "node", RealNode.NAME, "--subresource=status", "-p", capacity);
+    node.awaitAllocatable(reclaimed, 900);
     Program plugin = goPlugin("qrm", dir);
     try (ResourceManager manager =
         resourceManager()
