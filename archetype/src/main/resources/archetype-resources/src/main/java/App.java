@@ -1,3 +1,3 @@
 package ${package};
 
-#parse("kinds/${kind}/App.java")
+#parse("/kinds/${kind}/App.java")

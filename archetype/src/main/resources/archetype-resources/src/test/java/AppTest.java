@@ -1,3 +1,3 @@
 package ${package};
 
-#parse("kinds/${kind}/AppTest.java")
+#parse("/kinds/${kind}/AppTest.java")
