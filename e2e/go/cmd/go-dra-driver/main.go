@@ -13,7 +13,8 @@ import (
 
 	resources "k8s.io/api/resource/v1"
 	"k8s.io/client-go/rest"
-	health "k8s.io/kubelet/pkg/apis/dra-health/v1alpha1"
+	health "k8s.io/kubelet/pkg/apis/dra-health/v1"
+	alpha "k8s.io/kubelet/pkg/apis/dra-health/v1alpha1"
 	api "k8s.io/kubelet/pkg/apis/dra/v1"
 	registration "k8s.io/kubelet/pkg/apis/pluginregistration/v1"
 
@@ -34,6 +35,7 @@ func main() {
 	}}})
 	api.RegisterDRAPluginServer(server, plugin)
 	health.RegisterDRAResourceHealthServer(server, plugin)
+	alpha.RegisterDRAResourceHealthServer(server, health.V1ServerWrapper{Server: plugin})
 	registration.RegisterRegistrationServer(server, registrar{})
 	wire.Serve(server, filepath.Join(flag.Arg(0), "bench-dra.sock"))
 	wire.Say("serving")
@@ -48,7 +50,7 @@ func (registrar) GetInfo(context.Context, *registration.InfoRequest) (*registrat
 	return &registration.PluginInfo{
 		Type:              registration.DRAPlugin,
 		Name:              driverName,
-		SupportedVersions: []string{api.DRAPluginService, "v1alpha1.DRAResourceHealth"},
+		SupportedVersions: []string{api.DRAPluginService, "v1.DRAResourceHealth", "v1alpha1.DRAResourceHealth"},
 	}, nil
 }
 
