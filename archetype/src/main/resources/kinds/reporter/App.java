@@ -18,6 +18,7 @@ final class App implements ReporterPlugin {
 
   @Override
   public List<ReportContent> report() {
-    return List.of(Reports.labels(Map.of("example.com/arch", System.getProperty("os.arch"))));
+    String architecture = System.getProperty("os.arch");
+    return List.of(Reports.nodeResourceLabels(Map.of("example.com/arch", architecture)));
   }
 }
