@@ -8,6 +8,7 @@ import io.davit.core.PodView.ContainerState;
 import io.davit.core.internal.Settings;
 import io.davit.kube.internal.http.Resource;
 import io.davit.kube.internal.watch.Watch;
+import io.davit.testkit.FakeApiServer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -68,12 +69,21 @@ class NodePodsTest extends Rig {
 
   @Test
   void anAgentsWatchesOnAClusterWithoutBookmarksMakeAtMostOneRequestAMinute() {
-    NodePods pods = watching();
+    FakeApiServer.Fault unanswered = server.hold(request -> request.verb().equals("watch"));
+    NodePods pods = NodePods.of(runtime, api, "node-1");
     List<Watch<String>> others =
         Stream.of("nodes", "customnoderesources", "customnodeconfigs", "resourceslices")
             .map(plural -> api.watch(new Resource("", "v1", plural), "", any -> "", () -> {}))
             .toList();
-    await().until(() -> server.watches().size() == 5);
+    await().until(() -> pods.isFresh() && others.stream().allMatch(Watch::isFresh));
+    // An age that returns to zero shows that the client has the answer to its watch.
+    await().until(() -> server.requests().size() == 10);
+    clock.advance(Duration.ofSeconds(1));
+    unanswered.close();
+    await()
+        .until(() ->
+            pods.age().orElseThrow().isZero()
+                && others.stream().allMatch(w -> w.age().orElseThrow().isZero()));
     server.clearRequests();
 
     for (int minute = 1; minute <= 36; minute++) {
