@@ -33,8 +33,13 @@ class WatchTest extends Rig {
   }
 
   private void startWatching() {
-    start();
-    await().until(() -> watch.isFresh() && server.watches().size() == 1);
+    try (Fault _ = server.hold(request -> request.verb().equals("watch"))) {
+      start();
+      await().until(watch::isFresh);
+      clock.advance(Duration.ofMillis(1));
+    }
+    // An age that returns to zero shows that the client has the answer to its watch.
+    await().until(() -> watch.age().orElseThrow().isZero());
   }
 
   @Test
