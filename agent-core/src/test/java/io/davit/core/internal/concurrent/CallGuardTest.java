@@ -3,6 +3,9 @@ package io.davit.core.internal.concurrent;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.davit.core.internal.ComponentRuntime;
+import io.davit.core.internal.ManualClock;
+import io.davit.core.internal.Settings;
 import io.davit.core.internal.WithRuntime;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -45,11 +48,18 @@ class CallGuardTest extends WithRuntime {
 
   @Test
   void aHungCallFailsAtTheDeadlineAndItsThreadsAreBounded() throws Exception {
+    ManualClock clock = new ManualClock();
+    Settings settings = new Settings();
+    settings.scheduler = clock;
+    EventLoop loop = keep(ComponentRuntime.standalone("manual", settings)).loop();
     CallGuard guard =
-        new CallGuard(
-            runtime.loop(), runtime.metrics(), "allocate of p", Duration.ofMillis(500), 2);
+        new CallGuard(loop, runtime.metrics(), "allocate of p", Duration.ofMillis(500), 2);
     List<CompletableFuture<String>> calls =
         List.of(guard.call(this::hang), guard.call(this::hang), guard.call(this::hang));
+    eventually().until(() -> gate.getQueueLength() == 2);
+
+    clock.advance(Duration.ofMillis(500));
+
     for (CompletableFuture<String> call : calls) {
       assertThatThrownBy(call::get)
           .hasCauseInstanceOf(TimeoutException.class)
