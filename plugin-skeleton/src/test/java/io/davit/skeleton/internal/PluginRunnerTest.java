@@ -52,12 +52,14 @@ class PluginRunnerTest implements ReporterPlugin, SocketKeeper.Owner {
               List.of(dir),
               at -> route(runtime, at));
       runner.start();
+      // Time stands still for the start, which would otherwise run out of it.
+      eventually().until(() -> runtime.loop().call(runner::health).ready());
       for (int crash = 1; crash <= 7; crash++) {
         assertThat(starts.get()).isLessThanOrEqualTo(1);
         eventually()
             .until(() -> {
               clock.advance(Duration.ofSeconds(1));
-              return keeper != null && runtime.loop().call(keeper::server).isPresent();
+              return runtime.loop().call(keeper::server).isPresent();
             });
         runtime.loop().call(keeper::server).orElseThrow().abort();
         int expected = crash;
