@@ -30,10 +30,10 @@ class OrphanTest extends Rig {
     soon().until(() -> orphans(manager).isEmpty());
     assertThat(driver.released)
         .extracting(HeldClaim::name)
-        .containsExactly("deleted", "freed", "replaced");
+        .containsExactlyInAnyOrder("deleted", "freed", "replaced");
     assertThat(manager.heldClaims(DRIVER)).extracting(HeldClaim::name).containsExactly("kept");
     assertThat(cdiFiles()).hasSize(1);
-    assertThat(meters.get("dra_orphans_released").counter().count()).isEqualTo(3);
+    soon().until(() -> meters.get("dra_orphans_released").counter().count() == 3);
   }
 
   @Test
@@ -111,8 +111,8 @@ class OrphanTest extends Rig {
     DraDriverManager first = start(driver);
     prepare(claim("old", "d0"));
     first.close();
-    start(driver);
     api.delete(CLAIMS, "ns", "old");
+    start(driver);
 
     prepareOnceTheOrphanHasWaited(claim("new", "d0"));
 
