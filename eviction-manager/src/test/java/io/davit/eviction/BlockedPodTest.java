@@ -38,6 +38,14 @@ class BlockedPodTest extends Rig {
     return server.get("pods", "default", pod).isEmpty();
   }
 
+  /** Exactly two rounds: in a third, with "next" gone, the protected pod would be tried again. */
+  private void passOver(PodView guarded) {
+    assertThat(round()).containsExactly(guarded.name());
+    await().until(() -> events(guarded).contains("EvictFailed"));
+    assertThat(round()).containsExactly("next");
+    await().until(() -> isGone("next"));
+  }
+
   private List<EvictionRecord> lastRecords() {
     var requests = plugin.topRequests();
     return requests.get(requests.size() - 1).getCandidateEvictionRecordsList();
@@ -49,9 +57,9 @@ class BlockedPodTest extends Rig {
     FakeApiServer.Fault budget = protect("guarded");
     start(plugin.ranks(guarded, put("next")));
 
-    roundsUntil(() -> isGone("next"));
+    passOver(guarded);
 
-    await().until(() -> events(guarded).equals(List.of("EvictFailed")));
+    assertThat(events(guarded)).containsExactly("EvictFailed");
     plugin.meets(NOT_MET, "", 0);
     round();
     budget.close();
@@ -210,10 +218,9 @@ class BlockedPodTest extends Rig {
     putBudget("web", "{\"matchLabels\": {\"app\": \"web\"}}", 0);
     FakeApiServer.Fault budget = protect("guarded");
     start(plugin.ranks(guarded, next));
-    roundsUntil(() -> isGone("next"));
+    passOver(guarded);
     plugin.meets(NOT_MET, "", 0);
     round();
-    await().until(() -> events(guarded).contains("EvictFailed"));
 
     budget.close();
     putBudget("web", "{\"matchLabels\": {\"app\": \"web\"}}", 1);

@@ -91,7 +91,7 @@ class KillTest extends Rig {
   @Test
   void aPodThatBecameProtectedBehindASilentWatchIsSpared() {
     start(plugin.names(forced(put("web"))));
-    await().until(() -> server.requests("watch", "pods").size() == 1);
+    await().until(() -> server.watches().stream().anyMatch(watch -> watch.is("watch", "pods")));
     server.silenceWatches();
     server.put(pod("web").annotation(QOS, "system_cores").build());
     server.clearRequests();
