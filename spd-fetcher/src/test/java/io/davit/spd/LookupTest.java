@@ -33,6 +33,12 @@ class LookupTest extends Rig {
     return pod("p").namespace("ns").annotation(SpdFetcher.POD_ANNOTATION, profile).build();
   }
 
+  /** Each answer has the queue set its timer anew, which must not overlap a step of the clock. */
+  private void startPacedAndAnswerOnly(String name) {
+    server.hold(request -> request.is("get", SPD) && !request.name().equals(name));
+    start(builder -> builder.requestsPerSecond(5));
+  }
+
   @Test
   void findsAPodsProfileThroughItsAnnotation() {
     publish("web", "h1");
@@ -214,7 +220,7 @@ class LookupTest extends Rig {
   @Test
   void aMillionMissingNamesCostBoundedMemoryAndRequestsAndStarveNoRealProfile() {
     publish("web", "h1");
-    start(builder -> builder.requestsPerSecond(5));
+    startPacedAndAnswerOnly("web");
 
     int admitted = 0;
     for (int i = 0; i < 1_000_000; i++) {
@@ -290,10 +296,11 @@ class LookupTest extends Rig {
   @Test
   void aProfileThatTheCncDoesNotListIsFoundBehindAFloodOfMissingNames() {
     server.put(SPD, profile("unlisted", "h1"));
-    start(builder -> builder.requestsPerSecond(5));
+    startPacedAndAnswerOnly("unlisted");
     for (int i = 0; i < 30_000; i++) {
       var _ = fetcher.lookupAsync("ns", "missing-" + i);
     }
+    assertThat(fetcher.health().ready()).isTrue();
     advance(1);
     CompletableFuture<SpdLookup> real = fetcher.lookupAsync("ns", "unlisted");
     assertThat(fetcher.health().ready()).isTrue();
@@ -303,7 +310,7 @@ class LookupTest extends Rig {
 
   @Test
   void aWaitingNameLeavesTheFloodOnceTheCncListsIt() {
-    start(builder -> builder.requestsPerSecond(5));
+    startPacedAndAnswerOnly("p500");
     List<CompletableFuture<SpdLookup>> waiting =
         IntStream.range(0, 1000).mapToObj(i -> fetcher.lookupAsync("ns", "p" + i)).toList();
     await().until(() -> gets().size() == 5);

@@ -112,7 +112,7 @@ class RefreshTest extends Rig {
     });
     start();
 
-    advanceUntil(() -> lookup("web").status() == UNAVAILABLE && gets().size() >= 2);
+    advanceUntil(() -> lookup("web").status() == UNAVAILABLE && !gaps().isEmpty());
 
     assertThat(gaps().get(0)).isGreaterThanOrEqualTo(Duration.ofSeconds(9));
   }
