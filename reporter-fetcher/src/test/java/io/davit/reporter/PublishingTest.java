@@ -40,23 +40,25 @@ class PublishingTest extends PublishingRig {
         "/status", "{'resources':{'capacity':{'cpu':'4','gpu':'1'}},'topologyPolicy':'None'}");
     eventually(() -> assertThat(manager.nodeResource()).map(Json::json).contains(stored("")));
     eventually(() -> assertThat(manager.health().ready()).isTrue());
-    assertThat(
-            count(
-                "reporter_update",
-                "reporterName",
-                "cnr-reporter",
-                "field",
-                "status",
-                "status",
-                "success"))
-        .isPositive();
-    assertThat(meters.getMeters())
-        .extracting(meter -> meter.getId().getName())
-        .contains(
-            "refresh_cnr_cost",
-            "update_cnr_cost",
-            "update_cnr_spec_metadata_cost",
-            "update_cnr_status_cost");
+    withTimeStill(() -> {
+      assertThat(
+              count(
+                  "reporter_update",
+                  "reporterName",
+                  "cnr-reporter",
+                  "field",
+                  "status",
+                  "status",
+                  "success"))
+          .isPositive();
+      assertThat(meters.getMeters())
+          .extracting(meter -> meter.getId().getName())
+          .contains(
+              "refresh_cnr_cost",
+              "update_cnr_cost",
+              "update_cnr_spec_metadata_cost",
+              "update_cnr_status_cost");
+    });
   }
 
   @Test

@@ -160,6 +160,7 @@ class ReporterManagerTest extends ManagerRig {
     long before = polls();
 
     for (int i = 0; i < 8; i++) {
+      var _ = manager.health(); // answered on the loop, which has then set the next round's timer
       long rounds = samples("reporter_get_content_cost");
       clock.advance(Duration.ofSeconds(5));
       withTimeStill(() -> assertThat(samples("reporter_get_content_cost")).isGreaterThan(rounds));
