@@ -317,7 +317,7 @@ class AdmissionTest {
 
   @Test
   void admissionsTakeTurnsButAHungPluginDoesNotKeepTheOthers() throws IOException {
-    node.start(node.builder().callTimeout(Duration.ofMinutes(5)));
+    node.start();
     ResourcePluginStub gpu =
         node.stub("gpu", "").options(ALIGNED).onTopologyHints(AdmissionTest::hang);
     register(hinting(cpu, "0"), gpu, node.stub("nic", ""));

@@ -285,9 +285,9 @@ class AllocationLifeTest {
     assertThat(node.problems()).contains("standing by");
     await().until(() -> node.manager.endpoint("cpu").isPresent());
     node.put(pod("b", "cpu"));
+    node.awaitApplied("b", Map.of("cpu", "1"));
     node.reconcileUntil(
         () -> assertThat(cpu.requests(GetResourcesAllocationRequest.class)).hasSizeGreaterThan(4));
-    node.awaitApplied("b", Map.of("cpu", "1"));
     assertThat(node.manager.allocations("b")).isEmpty();
 
     first.close();

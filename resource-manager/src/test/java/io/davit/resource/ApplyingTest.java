@@ -14,7 +14,6 @@ import io.davit.testkit.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -86,8 +85,7 @@ class ApplyingTest {
   @Test
   void aTerminatingPodsContainersMayBeGoneForLong() throws IOException {
     node.applierBroken = true;
-    // The clock runs ahead here, and a call that misses its deadline is a failure in any pod.
-    node.start(node.builder().callTimeout(Duration.ofDays(1)));
+    node.start();
     register(cpu);
     node.put(pod("a", "cpu").deletionTime(node.sandbox.clock().now()));
 

@@ -45,7 +45,7 @@ class FairnessTest {
   @Test
   void aFirstTryGoesBeforeRetries() throws IOException {
     Semaphore refusals = new Semaphore(10);
-    node.start(node.builder().callTimeout(Duration.ofMinutes(5)));
+    node.start();
     cpu.onAllocate(request -> {
       if (request.getPodName().startsWith("big")) {
         refusals.acquire();

@@ -73,6 +73,7 @@ public final class Node implements AllocationApplier {
     logDir = Files.createDirectory(sandbox.dir().resolve("logs"));
   }
 
+  /** Its calls cannot time out, however slow the machine or fast the fake clock. */
   ResourceManager.Builder builder() {
     return ResourceManager.builder()
         .client(client)
@@ -84,6 +85,7 @@ public final class Node implements AllocationApplier {
         .nriSocket(sandbox.dir().resolve("nri/nri.sock"))
         .machine(machine)
         .applier(this)
+        .callTimeout(Duration.ofDays(1000))
         .meterRegistry(meters)
         .scheduler(sandbox.clock());
   }

@@ -200,7 +200,7 @@ class NriEnforcingTest {
 
   @Test
   void aSlowPluginHoldsUpOneContainerForAMomentAndTheNextNotAtAll() throws IOException {
-    node.start(node.builder().callTimeout(Duration.ofDays(1)));
+    node.start();
     runtime.awaitPlugin("davit-qrm");
     register(cpu);
     run("owner", "cpu");
