@@ -5,6 +5,8 @@ import static io.davit.deviceplugin.TestPlugin.eventually;
 import static io.davit.deviceplugin.TestPlugin.managerFor;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Maps;
+import io.davit.core.Scheduler;
 import io.davit.core.internal.ComponentRuntime;
 import io.davit.testkit.DavitExtension;
 import io.davit.testkit.FakeKubelet;
@@ -12,10 +14,19 @@ import io.davit.testkit.KubeletFault;
 import io.davit.testkit.KubeletVersion;
 import io.davit.testkit.Sandbox;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -27,6 +38,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** Several programs offer one resource, and some leave. */
 @ExtendWith(DavitExtension.class)
 class HandoverTest {
+  private final Map<DevicePluginManager, Looks> instances = new HashMap<>();
   private Sandbox sandbox;
   private FakeKubelet kubelet;
   private ComponentRuntime runtime;
@@ -38,16 +50,64 @@ class HandoverTest {
     runtime = sandbox.closeAfter(ComponentRuntime.standalone("other"));
   }
 
+  /** Real time. It counts an instance's looks that found a neighbour, by the timer of the next. */
+  private final class Looks implements Scheduler {
+    private static final Set<Duration> INTERVALS =
+        Set.of(Duration.ofMillis(250), Duration.ofSeconds(2));
+
+    final AtomicInteger count = new AtomicInteger();
+
+    @Override
+    public long nanoTime() {
+      return System.nanoTime();
+    }
+
+    @Override
+    public Instant now() {
+      return Instant.now();
+    }
+
+    @Override
+    public Future<?> schedule(Duration delay, Runnable task) {
+      if (INTERVALS.contains(delay)) {
+        count.incrementAndGet();
+      }
+      FutureTask<Boolean> timer = new FutureTask<>(task, true);
+      runtime.loop().schedule(delay, timer);
+      return timer;
+    }
+  }
+
+  /** An instance cannot notice that a program has left if it never saw it there. */
+  private void awaitEachHasSeenTheOthers() {
+    for (Looks looks : Maps.filterKeys(instances, each -> each.health().live()).values()) {
+      int wanted = looks.count.get() + 2; // the first may have begun too early
+      eventually()
+          .until(() -> {
+            // Any change in the directory brings the next look forward.
+            Files.delete(Files.createFile(kubelet.devicePluginDir().resolve("nudge")));
+            return looks.count.get() >= wanted;
+          });
+    }
+  }
+
   private DevicePluginManager serve(int count) {
-    var manager = sandbox.start(managerFor(kubelet).add(new TestPlugin(count)).build());
+    Looks looks = new Looks();
+    var manager =
+        sandbox.start(managerFor(kubelet).scheduler(looks).add(new TestPlugin(count)).build());
+    instances.put(manager, looks);
     eventually().until(() -> manager.health().ready());
     kubelet.awaitAllocatable(RESOURCE, count);
+    if (instances.size() > 1) {
+      awaitEachHasSeenTheOthers();
+    }
     return manager;
   }
 
   private OtherPlugin other(String resource) throws IOException {
     var other = sandbox.closeAfter(new OtherPlugin(runtime, kubelet.devicePluginDir(), resource));
     kubelet.awaitResource(resource, r -> r.healthyIds().equals(List.of(OtherPlugin.ID)));
+    awaitEachHasSeenTheOthers();
     return other;
   }
 
