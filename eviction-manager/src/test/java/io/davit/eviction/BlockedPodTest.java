@@ -38,12 +38,17 @@ class BlockedPodTest extends Rig {
     return server.get("pods", "default", pod).isEmpty();
   }
 
-  /** Exactly two rounds: in a third, with "next" gone, the protected pod would be tried again. */
-  private void passOver(PodView guarded) {
-    assertThat(round()).containsExactly(guarded.name());
-    await().until(() -> events(guarded).contains("EvictFailed"));
-    assertThat(round()).containsExactly("next");
-    await().until(() -> isGone("next"));
+  /**
+   * One round for each pod. A round that overlapped a refusal, or came after the last pod had gone,
+   * would try a protected pod again.
+   */
+  private void passOver(List<PodView> guarded, String last) {
+    for (PodView pod : guarded) {
+      assertThat(round()).containsExactly(pod.name());
+      await().until(() -> events(pod).contains("EvictFailed"));
+    }
+    assertThat(round()).containsExactly(last);
+    await().until(() -> isGone(last));
   }
 
   private List<EvictionRecord> lastRecords() {
@@ -57,7 +62,7 @@ class BlockedPodTest extends Rig {
     FakeApiServer.Fault budget = protect("guarded");
     start(plugin.ranks(guarded, put("next")));
 
-    passOver(guarded);
+    passOver(List.of(guarded), "next");
 
     assertThat(events(guarded)).containsExactly("EvictFailed");
     plugin.meets(NOT_MET, "", 0);
@@ -79,11 +84,7 @@ class BlockedPodTest extends Rig {
     protect("guarded");
     start(plugin.ranks(ranking.toArray(PodView[]::new)));
 
-    roundsUntil(() -> isGone("small"));
-
-    assertThat(victims.stream().limit(5))
-        .map(victim -> victim.pod().name())
-        .containsExactlyElementsOf(ranking.stream().map(PodView::name).toList());
+    passOver(ranking.subList(0, 4), "small");
   }
 
   @Test
@@ -218,7 +219,7 @@ class BlockedPodTest extends Rig {
     putBudget("web", "{\"matchLabels\": {\"app\": \"web\"}}", 0);
     FakeApiServer.Fault budget = protect("guarded");
     start(plugin.ranks(guarded, next));
-    passOver(guarded);
+    passOver(List.of(guarded), "next");
     plugin.meets(NOT_MET, "", 0);
     round();
 
