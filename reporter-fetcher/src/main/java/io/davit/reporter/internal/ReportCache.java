@@ -7,6 +7,7 @@ import io.davit.core.internal.discovery.EndpointRegistry;
 import io.davit.core.internal.discovery.PluginConnection;
 import io.davit.core.internal.status.Metrics;
 import io.davit.proto.reporter.GetReportContentResponse;
+import io.davit.skeleton.internal.service.ReportEquality;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -113,7 +114,8 @@ public final class ReportCache implements EndpointRegistry.Handler<ReporterEndpo
       return;
     }
     Optional<GetReportContentResponse> report = endpoint.cache();
-    if (report.isPresent() && !report.get().equals(announced.put(name, report.get()))) {
+    if (report.isPresent()
+        && !ReportEquality.same(report.get(), announced.put(name, report.get()))) {
       observer.changed(name, report);
     }
     String why = endpoint.oversize().orElse("");

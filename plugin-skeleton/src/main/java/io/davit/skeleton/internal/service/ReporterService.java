@@ -21,7 +21,6 @@ import io.grpc.ServerCall;
 import io.grpc.ServerServiceDefinition;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** The reporter protocol around a {@link ReporterPlugin}. */
@@ -48,7 +47,7 @@ public final class ReporterService extends PluginService {
   }
 
   private void publish(GetReportContentResponse report) {
-    if (!reports.get().equals(Optional.of(report))) {
+    if (!ReportEquality.same(report, reports.get().orElse(null))) {
       reports.set(report);
     }
   }
