@@ -27,6 +27,7 @@ module io.davit.kube {
       io.davit.dra,
       io.davit.eviction,
       io.davit.reporter,
+      io.davit.resource,
       io.davit.spd;
   exports io.davit.kube.internal.watch to
       io.davit.dra,

@@ -129,6 +129,11 @@ class ExplainingTest {
     assertThat(reported(0).at("/1/children/0")).isEqualTo(expected);
     node.delete("owner");
     await().untilAsserted(() -> assertThat(reported(0).toString()).doesNotContain("owner"));
+    node.put(
+        pod("bound")
+            .container("main", Map.of("cpu", "300m"))
+            .annotation("katalyst.kubewharf.io/memory_enhancement", "{\"numa_binding\": "));
+    await().untilAsserted(() -> assertThat(reported(0).toString()).doesNotContain("bound"));
   }
 
   @Test

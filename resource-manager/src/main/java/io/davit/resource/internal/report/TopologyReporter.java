@@ -1,7 +1,6 @@
 package io.davit.resource.internal.report;
 
 import com.google.common.collect.Maps;
-import io.davit.core.PodView;
 import io.davit.core.internal.concurrent.Futures;
 import io.davit.core.internal.text.Errors;
 import io.davit.node.Machine;
@@ -21,6 +20,7 @@ import io.davit.skeleton.Reports;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -34,9 +34,8 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JacksonException;
-import tools.jackson.databind.json.JsonMapper;
 
 /**
  * Reports the topology policy, and the NUMA nodes with what plugins offer and pods hold on each.
@@ -45,8 +44,6 @@ import tools.jackson.databind.json.JsonMapper;
 public final class TopologyReporter implements ReporterPlugin {
   /** How long a report waits for the manager's start, and for its plugins' answers. */
   private static final Duration PATIENCE = Duration.ofSeconds(3);
-
-  private static final String MEMORY_ENHANCEMENT = "katalyst.kubewharf.io/memory_enhancement";
 
   /** A container's answer is asked for again only when its grant has changed. */
   private record Held(Grant grant, Map<String, TopologyAwareResource> resources) {}
@@ -75,6 +72,7 @@ public final class TopologyReporter implements ReporterPlugin {
   private final Machine machine;
   private final Supplier<Optional<Holdings>> manager;
   private final Map<String, Answers> answers = new TreeMap<>();
+  private final Map<String, PodTraits> traits = new HashMap<>();
   private final Semaphore news = new Semaphore(0);
   private volatile @Nullable PluginContext context;
   private @Nullable Topology topology;
@@ -113,6 +111,7 @@ public final class TopologyReporter implements ReporterPlugin {
     }
     List<Holdings.Pod> pods = now.pods();
     answers.keySet().retainAll(now.known());
+    traits.keySet().retainAll(pods.stream().map(Holdings.Pod::uid).collect(Collectors.toSet()));
     List<CompletableFuture<?>> asked = new ArrayList<>();
     now.clients()
         .forEach((plugin, client) -> {
@@ -149,8 +148,7 @@ public final class TopologyReporter implements ReporterPlugin {
   }
 
   /** One call at a time, so that admissions are not crowded out. The client keeps the failures. */
-  private static CompletableFuture<?> ask(
-      PluginClient client, Answers own, List<Holdings.Pod> pods) {
+  private CompletableFuture<?> ask(PluginClient client, Answers own, List<Holdings.Pod> pods) {
     String plugin = client.resourceName();
     Map<Container, Grant> grants = new LinkedHashMap<>();
     for (Holdings.Pod pod : pods) {
@@ -188,8 +186,7 @@ public final class TopologyReporter implements ReporterPlugin {
   }
 
   private void add(Zones zones, Holdings.Pod pod) {
-    PodView view = pod.view();
-    String consumer = view.namespace() + "/" + view.name() + "/" + view.uid();
+    String consumer = traits(pod).consumer();
     for (var cell : pod.state().grants().cellSet()) {
       Optional.ofNullable(answers.get(cell.getColumnKey()))
           .map(own ->
@@ -198,30 +195,20 @@ public final class TopologyReporter implements ReporterPlugin {
           .ifPresent(all -> all.forEach((name, held) -> zones.hold(consumer, name, held)));
     }
     // A plugin answers for such a pod with the whole pool that it shares.
-    if (!pod.ownsCpus() && view.qosLevel().equals("shared_cores")) {
-      zones.replace(
-          consumer, Maps.filterKeys(view.effectiveRequests(), TopologyReporter::isPooled));
+    if (!pod.ownsCpus()) {
+      traits(pod).pooledRequests().ifPresent(requests -> zones.replace(consumer, requests));
     }
   }
 
-  /** As in Katalyst, CPUs and memory count only for a pod that is tied to its NUMA nodes. */
-  private static boolean counts(Holdings.Pod pod, String resource) {
-    return !isPooled(resource) || pod.ownsCpus() || isNumaBound(pod.view());
+  private boolean counts(Holdings.Pod pod, String resource) {
+    return pod.ownsCpus() || traits(pod).counts(resource);
   }
 
-  private static boolean isPooled(String resource) {
-    return resource.equals("cpu") || resource.equals("memory");
-  }
-
-  private static boolean isNumaBound(PodView pod) {
-    try {
-      return pod.annotation(MEMORY_ENHANCEMENT)
-          .map(JsonMapper.shared()::readTree)
-          .filter(json -> json.path("numa_binding").asString("").equals("true"))
-          .isPresent();
-    } catch (JacksonException _) {
-      return false;
-    }
+  private PodTraits traits(Holdings.Pod pod) {
+    return traits.compute(
+        pod.uid(),
+        (_, known) ->
+            known != null && known.describes(pod.view()) ? known : new PodTraits(pod.view()));
   }
 
   private static NodeResource.TopologyPolicy reported(TopologyPolicy policy) {
