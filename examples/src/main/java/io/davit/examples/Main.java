@@ -44,9 +44,9 @@ public final class Main {
     // Picocli would load JDBC and more, for types that no option has.
     System.setProperty("picocli.converters.excludes", "java.sql.*,java.time.*");
     // Netty would warn where no network interface has a hardware address. runUntilShutdown() sees
-    // to
-    // this too, but demo and inspect do not call it.
-    System.setProperty("io.grpc.netty.shaded.io.netty.machineId", "00:00:00:00:00:01");
+    // to this too, but demo and inspect do not call it.
+    System.getProperties()
+        .putIfAbsent("io.grpc.netty.shaded.io.netty.machineId", "00:00:00:00:00:01");
     System.exit(
         run(
             args,
