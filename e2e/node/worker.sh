@@ -66,6 +66,8 @@ evictionHard: {memory.available: 10Mi}
 imageGCHighThresholdPercent: 100
 makeIPTablesUtilChains: false
 nodeStatusUpdateFrequency: $([[ -n ${IN_VM:-} ]] && echo 10s || echo 1s)
+# The default. Left out, it would follow the line above, and rewrite an unchanged Node each second.
+nodeStatusReportFrequency: 5m
 resolvConf: ""
 staticPodPath: $NODE_DIR/static-pods
 END
