@@ -49,9 +49,7 @@ final class Image {
     command.addAll(args);
   }
 
-  /** Its training needs a node. */
   static Image agent(Programs programs) throws IOException, InterruptedException {
-    Cluster.installCrds(programs);
     return new Image(programs, "agent", "--eviction", "--qrm", "none", "--http-port", 0);
   }
 
