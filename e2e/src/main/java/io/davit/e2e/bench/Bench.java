@@ -65,8 +65,8 @@ public final class Bench implements Callable<Integer> {
   @Option(names = "--size", split = ",", description = "small, usual or large; default usual.")
   private @Nullable Set<Size> size;
 
-  @Option(names = "--minutes", paramLabel = "N", description = "Time limit; default 15.")
-  private int minutes = 15;
+  @Option(names = "--minutes", paramLabel = "N", description = "Time limit; default 20.")
+  private int minutes = 20;
 
   @Option(names = "--jdk", paramLabel = "DIR", description = "Runs the Java side on this JDK.")
   private Path jdk = Path.of(System.getProperty("java.home"));

@@ -3,6 +3,7 @@ package io.davit.e2e.bench;
 import static io.davit.e2e.bench.Unit.NANOSECONDS;
 
 import com.google.common.io.Closer;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.davit.e2e.bench.Programs.Kind;
 import io.davit.e2e.bench.Session.Sized;
 import java.io.IOException;
@@ -15,8 +16,9 @@ import java.util.stream.DoubleStream;
 final class CallRows {
   private static final int DEVICES = 1000;
   private static final int PACED_PLUGINS = 8;
-  private static final int PACED_ROUNDS = 16;
-  private static final int UNTIMED_ROUNDS = 3;
+  private static final int YOUNG_ROUNDS = 7;
+  private static final int AGEING_CALLS = 300;
+  private static final int AGED_ROUNDS = 13;
 
   /** Starts a plugin under go-host, and returns the host once the plugin can be called. */
   private interface Hosted {
@@ -43,30 +45,52 @@ final class CallRows {
 
   /** A p99 needs 100 calls, so several plugins of each side take theirs in turn. */
   static void pacedEviction(Session session) throws IOException, InterruptedException {
-    Figure figure = session.figure("Eviction call, one every 5 s", "250 pods", NANOSECONDS);
-    figure.fasterThanGoAlsoAtP99(2);
-    record Subject(Side side, Peer host, DoubleStream.Builder samples) {}
-    List<Subject> subjects = new ArrayList<>();
+    String work = "Eviction call, one every 5 s";
+    Figure young = session.figure(work, "250 pods, first minute", NANOSECONDS);
+    Figure aged = session.figure(work, "250 pods, after " + AGEING_CALLS + " calls", NANOSECONDS);
+    aged.fasterThanGoAlsoAtP99(2);
+    List<Evictor> evictors = new ArrayList<>();
     try (Closer stages = Closer.create()) {
       for (int i = 0; i < session.count(1, PACED_PLUGINS); i++) {
         for (Side side : Side.values()) {
           Stage stage = new Stage(session.programs());
           stages.register(stage::close);
-          Peer host = watched(Kind.EVICTION).start(session.programs(), side, stage);
-          subjects.add(new Subject(side, host, DoubleStream.builder()));
+          evictors.add(
+              new Evictor(side, watched(Kind.EVICTION).start(session.programs(), side, stage)));
         }
       }
-      long due = System.nanoTime();
-      for (int round = 0; round < PACED_ROUNDS; round++) {
-        for (Subject subject : subjects) {
-          due += Duration.ofMillis(session.millis(5000)).toNanos() / subjects.size();
-          Thread.sleep(Duration.ofNanos(due - System.nanoTime()));
-          subject.samples().add((double) subject.host().call("GetEvictPods", 250).number(0));
+      pacedRounds(session, evictors, YOUNG_ROUNDS, young);
+      // The JVM compiles a method after a number of calls, however far apart they are.
+      for (Evictor evictor : evictors) {
+        for (int call = YOUNG_ROUNDS; call < session.count(0, AGEING_CALLS); call++) {
+          evictor.call();
         }
+      }
+      pacedRounds(session, evictors, AGED_ROUNDS, aged);
+    }
+  }
+
+  private record Evictor(Side side, Peer host) {
+    @CanIgnoreReturnValue
+    double call() throws IOException, InterruptedException {
+      return (double) host.call("GetEvictPods", 250).number(0);
+    }
+  }
+
+  private static void pacedRounds(
+      Session session, List<Evictor> evictors, int rounds, Figure figure)
+      throws IOException, InterruptedException {
+    double[][] samples = new double[evictors.size()][rounds];
+    long due = System.nanoTime();
+    for (int round = 0; round < rounds; round++) {
+      for (int i = 0; i < samples.length; i++) {
+        due += Duration.ofMillis(session.millis(5000)).toNanos() / samples.length;
+        Thread.sleep(Duration.ofNanos(due - System.nanoTime()));
+        samples[i][round] = evictors.get(i).call();
       }
     }
-    for (Subject subject : subjects) {
-      figure.add(subject.side(), subject.samples().build().skip(UNTIMED_ROUNDS).toArray());
+    for (int i = 0; i < samples.length; i++) {
+      figure.add(evictors.get(i).side(), samples[i]);
     }
   }
 

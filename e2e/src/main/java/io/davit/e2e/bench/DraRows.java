@@ -9,6 +9,7 @@ import io.davit.e2e.bench.Programs.Kind;
 import io.davit.e2e.bench.subject.BenchManyDraDevices;
 import java.io.IOException;
 import java.util.List;
+import java.util.Locale;
 
 /**
  * The rows for DRA. The Go driver only fetches and checks the claim, so the gap between the sides
@@ -44,9 +45,10 @@ final class DraRows {
     });
   }
 
-  /** Ten thousand devices, with the heap that the shipped manifest's memory limit gives. */
+  /** With the heap that the shipped manifest's memory limit gives. */
   static void publish(Session session) throws IOException, InterruptedException {
-    String size = "10,000 devices";
+    int devices = session.count(100, 10_000);
+    String size = String.format(Locale.ROOT, "%,d devices", devices);
     Figure time = session.figure("DRA driver's start to all slices published", size, NANOSECONDS);
     Figure memory = session.figure("DRA driver's memory", size, Unit.BYTES);
     memory.atMost(192 * Unit.MEBIBYTE);
@@ -57,11 +59,11 @@ final class DraRows {
         Side.JAVA,
         (side, stage) -> {
           stage.goHost("watch");
-          Peer driver = stage.start(programs.java(BenchManyDraDevices.class, stage.dir(), 10_000));
+          Peer driver = stage.start(programs.java(BenchManyDraDevices.class, stage.dir(), devices));
           driver.send("publish");
           time.add(side, (double) (driver.await("published").number(0) - driver.started()));
           long before = writes(driver);
-          driver.send("break", 5000);
+          driver.send("break", devices / 2);
           while (writes(driver) == before) {
             Thread.sleep(100);
           }

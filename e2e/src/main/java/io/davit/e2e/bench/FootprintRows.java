@@ -17,7 +17,6 @@ import java.util.Map;
 /** Rows for what a plugin's process costs as the image ships it: its start, memory and idle CPU. */
 final class FootprintRows {
   private static final int DEVICES = 16;
-  private static final int CONTAINERS = 500;
 
   /** Starts a host and a plugin, and returns the plugin as soon as it is of use. */
   private interface Starter {
@@ -51,7 +50,8 @@ final class FootprintRows {
   static void nriPlugin(Session session) throws IOException, InterruptedException {
     Programs programs = session.programs();
     Image image = new Image(programs, "nri-annotations");
-    String size = CONTAINERS + " containers";
+    int containers = session.count(10, 500, 5000);
+    String size = containers + " containers";
     Figure start = session.figure("NRI plugin: start to synchronised", size, NANOSECONDS);
     Figure waiting = session.figure("NRI plugin: the runtime's wait for that", size, NANOSECONDS);
     waiting.atMost(500 * MILLISECOND);
@@ -61,7 +61,7 @@ final class FootprintRows {
         size,
         (side, stage) -> {
           Path socket = stage.dir().resolve("nri.sock");
-          Peer runtime = stage.start(programs.go("go-nri-runtime", socket, "1m", CONTAINERS, 0));
+          Peer runtime = stage.start(programs.go("go-nri-runtime", socket, "1m", containers, 0));
           runtime.await("ready");
           Peer plugin =
               stage.start(

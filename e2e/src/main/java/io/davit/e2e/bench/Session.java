@@ -73,6 +73,11 @@ final class Session {
     return sizes.equals(Set.of(Size.SMALL)) ? small : usual;
   }
 
+  /** As {@link #count(int, int)}, and the same goes for the large size. */
+  int count(int small, int usual, int large) {
+    return sizes.equals(Set.of(Size.LARGE)) ? large : count(small, usual);
+  }
+
   /** Adds a timed figure for each chosen size, of which the largest is ten times the usual. */
   Sized sized(String work, String noun, int small, int usual) {
     return sized(work, noun, small, usual, 10 * usual);
