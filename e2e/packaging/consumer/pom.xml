@@ -131,26 +131,31 @@
           <dependency>
             <groupId>com.google.protobuf</groupId>
             <artifactId>protobuf-java</artifactId>
-            <version>3.25.9</version>
+            <version>3.25.0</version>
+          </dependency>
+          <dependency>
+            <groupId>com.google.guava</groupId>
+            <artifactId>guava</artifactId>
+            <version>31.0-jre</version>
           </dependency>
           <dependency>
             <groupId>io.grpc</groupId>
             <artifactId>grpc-bom</artifactId>
-            <version>1.84.1</version>
+            <version>1.83.0</version>
             <type>pom</type>
             <scope>import</scope>
           </dependency>
           <dependency>
             <groupId>io.micrometer</groupId>
             <artifactId>micrometer-bom</artifactId>
-            <version>1.17.3</version>
+            <version>1.13.0</version>
             <type>pom</type>
             <scope>import</scope>
           </dependency>
           <dependency>
             <groupId>tools.jackson</groupId>
             <artifactId>jackson-bom</artifactId>
-            <version>3.1.8</version>
+            <version>3.1.0</version>
             <type>pom</type>
             <scope>import</scope>
           </dependency>
