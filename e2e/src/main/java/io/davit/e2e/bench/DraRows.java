@@ -41,7 +41,7 @@ final class DraRows {
             return took;
           };
       session.repeat(side.warmUpMillis() / 2, cycle);
-      warm.add(side, session.repeat(1000, cycle));
+      warm.add(side, session.repeat(5000, cycle));
     });
   }
 
