@@ -6,6 +6,7 @@ import io.davit.core.internal.concurrent.CallGuard;
 import io.davit.core.internal.concurrent.Cancellable;
 import io.davit.core.internal.concurrent.EventLoop;
 import io.davit.core.internal.concurrent.Poller;
+import io.davit.core.internal.files.DirectoryWatcher;
 import io.davit.core.internal.files.InstanceLock;
 import io.davit.core.internal.status.Metrics;
 import io.davit.dra.internal.claim.ClaimBinder;
@@ -102,6 +103,7 @@ final class DraService extends PluginService {
   private final ClaimLedger ledger;
   private final ClaimSource source;
   private final RunningPods pods;
+  private final DirectoryWatcher watcher;
   private final ClaimReleaser releaser;
   private final ClaimPreparer preparer;
   private final ClaimCalls calls;
@@ -129,6 +131,7 @@ final class DraService extends PluginService {
     ClaimDriver adapter = new Adapter(name(), driver);
     ClaimFiles files = new ClaimFiles(options.cdiDir, options.cdiDirOnNode, name(), node);
     pods = new RunningPods(options.cgroupDir);
+    watcher = runtime.watcher();
     releaser = new ClaimReleaser(adapter, ledger, source, files, pods, loop, metrics);
     preparer = new ClaimPreparer(adapter, ledger, source, files, releaser, monitor::await);
     CallGuard preparing = guard("prepare", timeout, CLAIM_THREADS);
@@ -184,7 +187,8 @@ final class DraService extends PluginService {
     run =
         new Run(
             new SlicePublisher(loop, metrics, api, name(), node, lock),
-            new OrphanSweeper(loop, ledger, releaser, pods, sweeping, options.orphanCheckInterval),
+            new OrphanSweeper(
+                loop, ledger, releaser, pods, watcher, sweeping, options.orphanCheckInterval),
             new ClaimBinder(source, preparer, loop, binding),
             loop.every(TICK, this::tick));
     poller.start();

@@ -44,13 +44,14 @@ class HandOverTest extends Rig {
   }
 
   @Test
-  void aPodThatJoinedTheClaimLaterIsWaitedForToo() throws IOException {
+  void aPodThatJoinsTheClaimIsNoticedAtOnceAndWaitedForToo() throws IOException {
+    processes("pod-1", "");
     start(driver);
     Claim claim = allocated("shared").device("req", "d0").reservedFor("pod-1").putInto(api);
     prepare(claim);
     allocated("shared").device("req", "d0").reservedFor("pod-2").putInto(api);
     processes("pod-2", "43\n");
-    inTime(() -> assertThat(record(claim)).contains("pod-2"));
+    soon().untilAsserted(() -> assertThat(record(claim)).contains("pod-2"));
 
     api.delete(CLAIMS, "default", "shared");
 

@@ -8,6 +8,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -35,6 +36,7 @@ public final class CgroupIndex {
   private final Path mount;
   private final String controller;
   private Map<String, Cgroup> pods = Map.of();
+  private Set<Path> podParents = Set.of();
 
   /** Containers outside any pod's cgroup. */
   private Map<String, Cgroup> loose = Map.of();
@@ -107,6 +109,11 @@ public final class CgroupIndex {
     return Set.copyOf(pods.keySet());
   }
 
+  /** The directories in which the kubelet makes pods' cgroups, as of the latest search. */
+  public synchronized Set<Path> podParents() {
+    return podParents;
+  }
+
   /** Whether a process lives anywhere in the pod's cgroup, be it only its sandbox's. */
   public boolean hasProcesses(String podUid) throws IOException {
     Deque<Cgroup> open = new ArrayDeque<>(pod(podUid).stream().toList());
@@ -155,14 +162,19 @@ public final class CgroupIndex {
     File top = (unified ? mount : mount.resolve(controller)).toFile();
     Map<String, Cgroup> newPods = new HashMap<>();
     Map<String, Cgroup> newLoose = new HashMap<>();
+    Set<Path> parents = new HashSet<>();
     Deque<Cgroup> open = new ArrayDeque<>(List.of(new Cgroup(top, "", unified, false)));
     while (!open.isEmpty()) {
       Cgroup parent = open.remove();
+      boolean holdsPods = parent.path.contains("kubepods");
+      if (holdsPods) {
+        parents.add(parent.dir());
+      }
       for (Cgroup child : children(parent, false)) {
         String name = child.dir.getName();
         Matcher pod = POD.matcher(name);
         Matcher container = CONTAINER.matcher(name);
-        if (pod.matches() && parent.path.contains("kubepods")) {
+        if (pod.matches() && holdsPods) {
           String uid = pod.group(1) != null ? pod.group(1) : pod.group(2).replace('_', '-');
           keep(newPods, pods, uid, child);
         } else if (container.matches()
@@ -176,6 +188,7 @@ public final class CgroupIndex {
     }
     pods = newPods;
     loose = newLoose;
+    podParents = Set.copyOf(parents);
     if (pods.isEmpty() && loose.isEmpty() && !isWholeTree(top, unified)) {
       throw new IOException(
           "%s does not hold the node's cgroups; mount the node's /sys/fs/cgroup at %s"

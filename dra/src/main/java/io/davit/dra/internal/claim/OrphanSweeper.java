@@ -3,13 +3,13 @@ package io.davit.dra.internal.claim;
 import io.davit.core.internal.concurrent.CallGuard;
 import io.davit.core.internal.concurrent.CoalescingTask;
 import io.davit.core.internal.concurrent.EventLoop;
+import io.davit.core.internal.files.DirectoryWatcher;
 import io.davit.core.internal.status.FailureState;
 import io.davit.core.internal.text.Errors;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
@@ -20,19 +20,20 @@ import org.slf4j.LoggerFactory;
  * the node. Runs on the loop.
  */
 public final class OrphanSweeper {
-  /** How often the node is checked for new pods, while some claim can be joined. */
-  public static final Duration POD_CHECK = Duration.ofSeconds(15);
+  /**
+   * How often the node is checked for new pods, besides file events, while a claim can be joined.
+   */
+  private static final Duration POD_CHECK = Duration.ofSeconds(15);
 
   private final EventLoop loop;
   private final ClaimLedger ledger;
   private final ClaimReleaser releaser;
-  private final RunningPods running;
+  private final PodArrivals arrivals;
   private final CallGuard guard;
   private final Duration interval;
   private final CoalescingTask sweeps;
   private final FailureState failure =
       new FailureState(LoggerFactory.getLogger(OrphanSweeper.class), "looking for orphaned claims");
-  private volatile Set<String> knownPods = Set.of();
   private volatile boolean closed;
   private long nextSweep;
   private long nextPodCheck;
@@ -42,12 +43,13 @@ public final class OrphanSweeper {
       ClaimLedger ledger,
       ClaimReleaser releaser,
       RunningPods running,
+      DirectoryWatcher watcher,
       CallGuard guard,
       Duration interval) {
     this.loop = loop;
     this.ledger = ledger;
     this.releaser = releaser;
-    this.running = running;
+    arrivals = new PodArrivals(running, watcher, this::podMayHaveCome);
     this.guard = guard;
     this.interval = interval;
     sweeps = CoalescingTask.of(loop, this::sweep, this::swept);
@@ -61,6 +63,12 @@ public final class OrphanSweeper {
     if (now - nextSweep >= 0
         || releaser.isAnyDue()
         || (now - nextPodCheck >= 0 && ledger.hasJoinable())) {
+      sweeps.request();
+    }
+  }
+
+  private void podMayHaveCome() {
+    if (ledger.hasJoinable()) {
       sweeps.request();
     }
   }
@@ -79,9 +87,7 @@ public final class OrphanSweeper {
   }
 
   private List<ClaimRecord> choose(boolean all) throws IOException {
-    Set<String> pods = ledger.hasJoinable() ? running.present() : knownPods;
-    boolean newPod = !knownPods.containsAll(pods);
-    knownPods = pods;
+    boolean newPod = (all || ledger.hasJoinable()) && arrivals.anyNew();
     if (!all && !newPod && !releaser.isAnyDue()) {
       return List.of();
     }
@@ -114,6 +120,7 @@ public final class OrphanSweeper {
 
   public void close() {
     closed = true;
+    arrivals.close();
     sweeps.close();
   }
 }

@@ -48,6 +48,11 @@ public final class RunningPods {
     }
   }
 
+  /** Where the cgroups of new pods will be made, as of the latest {@link #present}. */
+  Set<Path> parents() {
+    return cgroups.podParents();
+  }
+
   /** Does not block. */
   Optional<String> problem() {
     return failure.problem();
