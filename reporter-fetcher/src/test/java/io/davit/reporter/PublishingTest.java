@@ -15,6 +15,7 @@ import io.davit.skeleton.NodeResource.Taint;
 import io.davit.skeleton.Reports;
 import io.davit.testkit.ApiRequest;
 import io.davit.testkit.FakeApiServer;
+import java.io.File;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -284,6 +285,28 @@ class PublishingTest extends PublishingRig {
 
     assertThat(store.delete("reporter-owned-fields")).isTrue();
     awaitStored(LABELS, "{'a':'2','b':'1'}");
+  }
+
+  @Test
+  void aLabelThatWaitedIsPublishedWhenTheDiskRecoversDuringTheWrite() throws Exception {
+    start(builder());
+    RawReporter plugin = plugin("p", label("a", "1"));
+    awaitStored(LABELS, "{'a':'1'}");
+    CheckpointStore.open(dir.resolve("s")).write("reporter-owned-fields", 2, new byte[0]);
+    File[] unusable =
+        dir.resolve("s").toFile().listFiles((_, name) -> name.matches(".*owned-fields.*ckpt"));
+    assertThat(unusable).hasSize(1);
+    AtomicBoolean recovered = new AtomicBoolean();
+    server.intercept(request -> {
+      if (request.verb().equals("patch") && !recovered.get()) {
+        recovered.set(unusable[0].delete());
+      }
+    });
+
+    plugin.send(label("a", "2"), label("b", "1"));
+
+    awaitStored(LABELS, "{'a':'2','b':'1'}");
+    assertThat(recovered).isTrue();
   }
 
   @Test

@@ -131,7 +131,7 @@ public final class CnrSync {
     loop.check();
     lastGood.save(writer.accepted());
     hasVerdicts = writer.hasVerdicts();
-    unfinished = error != null || !ownership.isSaved();
+    unfinished = error != null || writer.awaitsDisk();
     if (error == null) {
       published = true;
       retry.succeeded();

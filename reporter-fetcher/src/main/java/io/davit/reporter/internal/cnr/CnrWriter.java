@@ -53,6 +53,7 @@ final class CnrWriter {
   private volatile CompletableFuture<ObjectNode> request = new CompletableFuture<>();
   private volatile boolean closed;
   private boolean stale = true;
+  private boolean withheld;
 
   CnrWriter(
       KubeApi api,
@@ -92,6 +93,11 @@ final class CnrWriter {
     return !rejected.isEmpty() || echoes.values().stream().anyMatch(CnrPatch.Echo::differs);
   }
 
+  /** Whether the last write left something unsaved, or held it back while the disk was failing. */
+  boolean awaitsDisk() {
+    return withheld || !ownership.isSaved();
+  }
+
   /** Has the next write try again what the server refused or pruned, as its rules may change. */
   void forgetVerdicts() {
     rejected.clear();
@@ -105,6 +111,7 @@ final class CnrWriter {
    * @throws ApiException if it failed for a reason that is no plugin's fault
    */
   void write(Map<Source.Field, List<ReportedValue>> values, List<RejectedField> problems) {
+    withheld = false;
     accepted.keySet().retainAll(values.keySet());
     rejected.entrySet().removeIf(e -> !e.getValue().values().equals(values.get(e.getKey())));
     try {
@@ -253,6 +260,7 @@ final class CnrWriter {
       if (updateNote()) {
         patch = patch(status, values);
       }
+      withheld |= !ownership.isSaved();
       patch.withholdUnrecorded(ownership);
       if (!patch.isEmpty()) {
         store(status, patch);
