@@ -211,11 +211,15 @@ class DevicePluginIT {
     node.runPod(
         TestPod.named("stubborn")
             .limit(Releasing.RESOURCE, 1)
-            .command("sh", "-c", "trap '' TERM; sleep 600; true")
+            .command("sh", "-c", "trap 'echo term' TERM; echo ready; while :; do sleep 1; done")
             .edit(pod -> pod.withObject("/spec").put("terminationGracePeriodSeconds", 120)));
     String container = containerId("stubborn");
 
-    node.kubectl("delete", "pod", "stubborn", "--force");
+    // Only a kubelet that has begun to wait out the grace period keeps to it after a forced delete.
+    await().until(() -> node.kubectl("logs", "stubborn").contains("ready"));
+    node.kubectl("delete", "pod", "stubborn", "--wait=false");
+    await().until(() -> node.kubectl("logs", "stubborn").contains("term"));
+    node.kubectl("delete", "pod", "stubborn", "--force", "--grace-period=0");
     await().until(() -> kubelet.list().stream().noneMatch(pod -> pod.getName().equals("stubborn")));
     await().during(Duration.ofSeconds(2)).until(() -> !plugin.stdout().contains("released"));
 
