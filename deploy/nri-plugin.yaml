@@ -32,7 +32,7 @@ spec:
           startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 90}
           livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 30, timeoutSeconds: 5}
           readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 10, timeoutSeconds: 5}
-          resources: {"limits":{"memory":"160Mi"},"requests":{"cpu":"10m","memory":"64Mi"}}
+          resources: {"limits":{"memory":"160Mi"},"requests":{"cpu":"10m","memory":"72Mi"}}
           # The usual place is in /dev, which may be the node's.
           terminationMessagePath: /termination-log
           terminationMessagePolicy: FallbackToLogsOnError

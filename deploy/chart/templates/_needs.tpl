@@ -70,13 +70,13 @@ marks a directory that the node may not have yet.
 {{- end }}
 {{- end }}
 
-{{/* Each limit leaves 30 % spare over the peak of that kind's example. */}}
+{{/* Requests cover the figures in docs/performance.md. The JVM gives half of a limit to its heap. */}}
 {{- define "davit.resources" }}
 {{- if eq .Values.kind "agent" }}
 {requests: {cpu: 20m, memory: 128Mi}, limits: {memory: 256Mi}}
 {{- else if eq .Values.kind "dra" }}
-{requests: {cpu: 10m, memory: 96Mi}, limits: {memory: 192Mi}}
+{requests: {cpu: 10m, memory: 112Mi}, limits: {memory: 192Mi}}
 {{- else }}
-{requests: {cpu: 10m, memory: 64Mi}, limits: {memory: 160Mi}}
+{requests: {cpu: 10m, memory: 72Mi}, limits: {memory: 160Mi}}
 {{- end }}
 {{- end }}
