@@ -220,7 +220,8 @@ class ApiServerContractIT {
       api.patch(MAPS, NS, "one", labels).join();
       var selected = client.configMaps().inNamespace(NS).withLabel("informed", "yes");
       try (SharedIndexInformer<ConfigMap> informer = selected.inform()) {
-        assertThat(informer.getStore().listKeys()).containsExactly("default/one");
+        // The first list may come from a cache that lags behind the write.
+        await().until(() -> informer.getStore().listKeys().equals(List.of("default/one")));
 
         api.patch(MAPS, NS, "two", labels).join();
         await().until(() -> informer.getStore().listKeys().size() == 2);

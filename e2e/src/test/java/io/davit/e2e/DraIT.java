@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -52,6 +53,12 @@ class DraIT {
         metadata: {name: example}
         spec: {selectors: [{cel: {expression: 'device.driver == "dra.example.com"'}}]}
         """);
+  }
+
+  /** Else a pod could run on an earlier driver's slice, before this test's driver has written. */
+  @BeforeEach
+  void deleteTheSlices() {
+    node.kubectl("delete", "resourceslices", "--all");
   }
 
   @AfterEach
@@ -153,15 +160,17 @@ class DraIT {
 
   @Test
   void aPodThatWasWaitingForTheDriverIsPreparedAtTheFirstTry() {
-    node.kubectl("delete", "resourceslices", "--all");
     createPod("early", 0);
 
     example();
 
     node.awaitPhase("early", "Running");
-    assertThat(node.kubectl("get", "events", "--field-selector=involvedObject.name=early"))
-        .contains("Scheduled")
-        .doesNotContain("FailedPrepareDynamicResources");
+    String events =
+        await()
+            .until(
+                () -> node.kubectl("get", "events", "--field-selector=involvedObject.name=early"),
+                now -> now.contains("Scheduled"));
+    assertThat(events).doesNotContain("FailedPrepareDynamicResources");
     node.deletePod("early");
   }
 
@@ -228,7 +237,8 @@ class DraIT {
             .command(
                 "sh",
                 "-c",
-                "trap ': >/signals/term' TERM; until [ -e /signals/end ]; do sleep 1; done")
+                "trap ': >/signals/term' TERM; : >/signals/ready;"
+                    + " until [ -e /signals/end ]; do sleep 1; done")
             .editContainer(it ->
                 it.putArray("volumeMounts")
                     .addObject()
@@ -240,6 +250,7 @@ class DraIT {
               volume.putObject("hostPath").put("path", signals.toString());
             }));
     createPod("next", 0);
+    await().until(() -> Files.exists(signals.resolve("ready")));
 
     // A kubelet that has begun to wait out the grace period goes on, whatever comes later.
     node.kubectl("delete", "pod", "stubborn", "--wait=false");

@@ -45,6 +45,8 @@ class GpuDriverIT {
     node.awaitPhase("whole", "Running");
     assertThat(variables("whole", "main")).containsExactly("GPUS=gpu-0", "GPU_0_MEMORY=80Gi");
     assertWaits(pod("late-half", request("dev", 0, "partition", "")));
+    // Or the forced delete of the other pod could hand it a GPU that is still held.
+    node.deletePod("late-half");
   }
 
   @Test
@@ -150,6 +152,7 @@ class GpuDriverIT {
 
     node.runPod(pod("first", request("dev", 0, "gpu", "")));
     assertWaits(pod("second", request("dev", 0, "gpu", "")));
+    node.deletePod("second");
 
     assertThat(slices().findValue("devices").valueStream().map(one -> one.path("name").asString()))
         .containsExactly("gpu-0", "gpu-1", "gpu-3", "gpu-4", "gpu-5", "gpu-6");

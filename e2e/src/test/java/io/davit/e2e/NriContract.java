@@ -52,6 +52,8 @@ abstract class NriContract {
     await().until(() -> plugin.eventsOf("life").contains("stopPodSandbox"));
     assertThat(plugin.eventsOf("life"))
         .filteredOn(event -> !event.startsWith("remove"))
+        // If containerd's stop call overtakes its report of the exit, the event names no state.
+        .map(event -> event.replace("stopContainer UNKNOWN", "stopContainer STOPPED"))
         .containsExactly(
             "runPodSandbox",
             "createContainer UNKNOWN",

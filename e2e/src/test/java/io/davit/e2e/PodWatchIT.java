@@ -64,7 +64,7 @@ class PodWatchIT {
                   .contains("permission \"watch\" on \"pods\"", "is forbidden"));
 
       node.account("watcher", rule.formatted("list, watch"));
-      await().until(() -> served("watch") == 1);
+      await().until(() -> served("watch") == 1 && pods.isFresh());
       long lists = served("list");
 
       node.create(TestPod.named("seen"));
