@@ -20,7 +20,8 @@ import java.util.List;
  */
 final class AgentScenario {
   private static final int EVICTION_PLUGINS = 5;
-  private static final long SETTLING_MILLIS = 30_000;
+  // The kubelet rewrites each new pod's status once more, up to 90 s after its start.
+  private static final long SETTLING_MILLIS = 100_000;
   private static final long IDLE_MILLIS = 60_000;
   private static final long OUTAGE_MILLIS = 10_000;
   private static final long RECOVERY_MILLIS = 30_000;

@@ -28,7 +28,8 @@ final class CallRows {
   private CallRows() {}
 
   static void eviction(Session session) throws IOException, InterruptedException {
-    Sized figures = session.sized("Eviction call", "pods", 10, 250);
+    // A plugin on Katalyst's skeleton takes at most 4 MiB.
+    Sized figures = session.sized("Eviction call", "pods", 10, 250, 600);
     warmCalls(
         session, watched(Kind.EVICTION), "GetEvictPods", figures.target(f -> f.fasterThanGo(2)));
   }
