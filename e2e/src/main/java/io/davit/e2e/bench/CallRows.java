@@ -29,7 +29,7 @@ final class CallRows {
 
   static void eviction(Session session) throws IOException, InterruptedException {
     // A plugin on Katalyst's skeleton takes at most 4 MiB.
-    Sized figures = session.sized("Eviction call", "pods", 10, 250, 600);
+    Sized figures = session.sized("Eviction call", "pods", 10, 250, 500);
     warmCalls(
         session, watched(Kind.EVICTION), "GetEvictPods", figures.target(f -> f.fasterThanGo(2)));
   }
